@@ -23,6 +23,10 @@ class Rng:
         """Draw uniformly from [0, 1)."""
         raise NotImplementedError
 
+    def flip(self, chance: float) -> bool:
+        """Return True with probability `chance`, exactly as `random() < chance` does."""
+        return self.random() < chance
+
     def exponential(self, scale: float = 1.0) -> float:
         """Draw from the exponential distribution whose mean is `scale`."""
         return -scale * math.log(1 - self.random())

@@ -224,6 +224,54 @@ def test_normal_and_exponential_draws_have_the_right_distributions():
         assert stats.kstest(sample, exact.cdf).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_flip_is_exactly_a_comparison_with_a_draw(compiled):
+    class Draws(First):
+        def learn(self, state, choice, reward, rng):
+            state.x = rng.random()
+
+    class Flips(First):
+        chances: tuple[float, ...]
+
+        def learn(self, state, choice, reward, rng):
+            state.x = 1.0 if rng.flip(self.chances[state.trial]) else 0.0
+
+    def play(learner):
+        return ml.simulate(learner, TWO, 50, record_every=1, compiled=compiled).state["x"][0]
+
+    draws = play(Draws())
+    beyond = np.resize([-math.inf, -1, 0, 1, 5e3, math.inf, math.nan], 50)
+    for chances in draws, np.nextafter(draws, 1), np.nextafter(draws, 0), beyond:
+        assert np.array_equal(play(Flips(tuple(chances))), draws < chances)
+
+
+def test_switches_that_are_all_off_can_be_turned_on():
+    class Counts(First):
+        counted: tuple[bool, ...]
+
+        def learn(self, state, choice, reward, rng):
+            state.x += self.counted[state.trial % 2]
+
+    settings = [(False, False), (True, False), (True, True), (False, False)]
+    assert [ml.simulate(Counts(each), TWO, 10).state["x"][0, -1] for each in settings] == [0, 5, 10, 0]
+
+
+MANY_ARMS = """
+import re
+import matchinglaw as ml
+from matchinglaw.simulation.compiler.functions import _functions
+ml.simulate(ml.Reinforce(), ml.Concurrent(*[ml.Baited(0.01)] * 24), 1)
+(loop,) = [each.value for each in _functions.values() if each.value.py_func.__name__ == "simulate"]
+code = loop.inspect_llvm(loop.signatures[0])
+print(*(len(re.findall(rf"{step} <\\d+ x {kind}>", code)) for step, kind in [("xor", "i64"), ("fdiv", "double")]))
+"""
+
+
+def test_agents_still_run_side_by_side_on_many_arms(python, tmp_path):
+    draws, normalizations = map(int, python("-c", MANY_ARMS, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split())
+    assert draws >= 25 and normalizations >= 1
+
+
 def test_print_works_in_plain_python(capsys):
     class Talks(First):
         def learn(self, state, choice, reward, rng):

@@ -46,9 +46,9 @@ def test_the_exponential_is_within_two_ulps_of_numpys():
     assert [exp(x) for x in (-1e300, -800.0, 0.0, 800.0)] == [0, 0, 1, math.inf]
 
 
-@given(st.sampled_from(PAIRS), st.integers(0, 2**70), st.integers(1, 70), st.integers(1, 5), st.integers(1, 700))
+@given(st.sampled_from(PAIRS), st.integers(0, 2**70), st.integers(1, 140), st.integers(1, 5), st.integers(1, 700))
 def test_an_agent_depends_only_on_the_seed_and_its_index(pair, seed, agents, threads, every):
-    whole = ml.simulate(*pair, 600, 70, seed, record_every=1, threads=1)
+    whole = ml.simulate(*pair, 600, 140, seed, record_every=1, threads=1)
     part = ml.simulate(*pair, 600, agents, seed, record_every=every, threads=threads)
     assert np.array_equal(part.policy, whole.policy[:agents, part.trial - 1])
     assert np.array_equal(part.choices.cumsum(axis=1), whole.choices[:agents].cumsum(axis=1)[:, part.trial - 1])

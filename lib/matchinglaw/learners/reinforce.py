@@ -87,7 +87,7 @@ class Reinforce(Learner):
     def score(self, state: State, choice: int) -> None:
         """Set the eligibility, ∇ log p(choice). Here it is a − p (note, equation 1)."""
         for i in range(len(state.log_odds)):
-            state._eligibility[i] = (i == choice) - state.p[i]
+            state._eligibility[i] = (1.0 if i == choice else 0.0) - state.p[i]
 
     def learn(self, state: State, choice: int, reward: float, rng: Rng) -> None:
         self.score(state, choice)

@@ -33,12 +33,12 @@ class Unbaited(Arm):
     holds = False
 
 
-def visit(state: State, arm: int, rate: float, holds: float, chosen: bool, rng: Rng) -> float:
-    """Bait one arm, then return what this trial collects from it."""
-    held, collected = holds * state.bait[arm], chosen & (state._collects != 0)
-    bait = 1.0 if rng.random() < rate else held
-    state.bait[arm] = 0.0 if collected | (holds == 0) else bait
-    return bait if collected else 0.0
+def visit(state: State, arm: int, rate: float, holds: bool, chosen: bool, rng: Rng) -> bool:
+    """Bait one arm, then tell whether this trial collects a reward from it."""
+    baited = rng.flip(rate) | (holds & (state.bait[arm] != 0))
+    collected = chosen & (state._collects != 0)
+    state.bait[arm] = 1.0 if baited & holds & (not collected) else 0.0
+    return baited & collected
 
 
 class Concurrent(Schedule):
@@ -62,17 +62,17 @@ class Concurrent(Schedule):
         return tuple(arm.rate for arm in self.options)
 
     @property
-    def holds(self) -> tuple[float, ...]:
-        return tuple(float(arm.holds) for arm in self.options)
+    def holds(self) -> tuple[bool, ...]:
+        return tuple(arm.holds for arm in self.options)
 
     def start(self) -> Variables:
         return {"bait": np.zeros(self.arms)}
 
     def pay(self, state: State, choice: int, rng: Rng) -> float:
-        reward = 0.0
+        rewarded = False
         for arm in range(len(state.bait)):
-            reward += visit(state, arm, self.rates[arm], self.holds[arm], arm == choice, rng)
-        return reward
+            rewarded |= visit(state, arm, self.rates[arm], self.holds[arm], arm == choice, rng)
+        return 1.0 if rewarded else 0.0
 
     def _programme(self, states: SimpleNamespace) -> Programme:
         return Programme(np.zeros_like(states.trial), self.rates if self._pays_as(Concurrent) else None)
@@ -80,13 +80,13 @@ class Concurrent(Schedule):
     @property
     def states(self) -> int:
         """One bit for each baited arm."""
-        return 2 ** int(sum(self.holds))
+        return 2 ** sum(self.holds)
 
     def outcomes(self, state: int, choice: int) -> Iterator[Outcome]:
         # Each arm's own outcomes, as (probability, reward, its bit of the next state). A choice of -1 collects nothing.
         by_arm = []
         for index, arm in enumerate(self.options):
-            bit = arm.holds << int(sum(self.holds[:index]))
+            bit = arm.holds << sum(self.holds[:index])
             full = 1.0 if state & bit else arm.rate
             if index == choice:
                 by_arm.append([(full, 1.0, 0), (1 - full, 0.0, 0)])

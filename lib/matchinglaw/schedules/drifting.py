@@ -40,13 +40,13 @@ class Drifting(Concurrent):
         return low + width - np.abs((rate - low) % (2 * width) - width)
 
     def pay(self, state: State, choice: int, rng: Rng) -> float:
-        reward = 0.0
+        rewarded = False
         for arm in range(len(state.bait)):
             if state.trial > 0:
                 state._walked[arm] += rng.normal(0.0, self.step)
             rate = self.bounce(self.rates[arm] + state._walked[arm])
-            reward += visit(state, arm, rate, self.holds[arm], arm == choice, rng)
-        return reward
+            rewarded |= visit(state, arm, rate, self.holds[arm], arm == choice, rng)
+        return 1.0 if rewarded else 0.0
 
     @property
     def _traced(self) -> list[str]:

@@ -25,7 +25,7 @@ class Programmed(Schedule):
         return {"bait": np.zeros(self.arms), "rates": Cycle(self.table)}
 
     def pay(self, state: State, choice: int, rng: Rng) -> float:
-        collected = 0.0
+        rewarded = False
         for arm in range(len(state.bait)):
-            collected += visit(state, arm, state.rates[arm], 1.0 if self.baited else 0.0, arm == choice, rng)
-        return self.win if collected else self.loss
+            rewarded |= visit(state, arm, state.rates[arm], bool(self.baited), arm == choice, rng)
+        return self.win if rewarded else self.loss

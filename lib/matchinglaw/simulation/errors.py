@@ -104,7 +104,7 @@ def cause(error: Exception, rule: Rule) -> str:
 
 
 def no_such_draw(name: str) -> str:
-    return f"rng has no {name!r}. It has random(), normal() and exponential()."
+    return f"rng has no {name!r}. It has random(), flip(), normal() and exponential()."
 
 
 def no_such_name(name: str, variables: Iterable[str], parameters: Iterable[str]) -> str:

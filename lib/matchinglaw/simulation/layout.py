@@ -11,7 +11,7 @@ from matchinglaw.rules import Cycle, Variables
 from matchinglaw.simulation.errors import RuleError
 from matchinglaw.state import PlainState, as_numbers, whole_of
 
-MAX_SLOTS = 2_000_000  # numbers for each agent; a block of 32 such agents takes 512 MB
+MAX_SLOTS = 2_000_000  # numbers for each agent; a block of 64 such agents takes 1 GB
 
 
 class Slot(NamedTuple):
@@ -21,6 +21,7 @@ class Slot(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
     cycles: bool = False  # the first row of a table, whose number of rows and `every` are stored just before it
+    all_false: bool = False  # a row of switches that are all off, which the compiler may treat as a constant
 
 
 def as_words(array: np.ndarray) -> np.ndarray:

@@ -86,8 +86,10 @@ def play(
     experiment: Experiment, starts: Starts, records: list[np.ndarray], every: int, threads: int | None, compiled: bool
 ) -> None:
     engine = choose_engine(compiled)
-    begin, audit = engine.simulator(experiment), None
-    if engine is not plain and (experiment.learner._is_readers_own or experiment.schedule._is_readers_own):
+    begin = engine.simulator(experiment)
+    is_readers_schedule = experiment.schedule._is_readers_own
+    audit = None
+    if engine is not plain and (experiment.learner._is_readers_own or is_readers_schedule):
         audit = Audit(experiment, [block[:, 0] for block in starts.blocks(slice(0, 1), 1)])
         audit.compare(begin, engine.LANES, [0])
 
@@ -97,7 +99,7 @@ def play(
 
         def advance_and_check(first: int, last: int) -> None:
             advance(first, last)
-            if experiment.schedule._is_readers_own:
+            if is_readers_schedule:
                 require_finite_rewards(experiment, blocks[0].T, records[0][group, first // every : last // every])
             require_no_fault(experiment, blocks[0])
 

@@ -10,14 +10,16 @@ from matchinglaw.simulation.setup import Advance
 
 PATIENCE = 2.0  # seconds before a progress bar appears
 SLICE = 0.05  # seconds of work between checks for Ctrl-C
+VECTOR = 8  # agents in the widest vector instruction
 
 
 def run_groups(begin: Callable[[slice], Advance], agents: int, trials: int, lanes: int, threads: int) -> None:
     """Play all the trials for all the agents. `begin` sets up a group of agents, and returns how to advance it."""
-    share = math.ceil(agents / threads)
-    width = share if share < 8 else min(lanes, 8 * math.ceil(share / 8))  # whole vectors, where there are enough
+    width = group_width(agents, lanes, threads)
     threads = min(threads, math.ceil(agents / width))
-    firsts, done, stop = iter(range(0, agents, width)), [0] * threads, threading.Event()
+    firsts = iter(range(0, agents, width))  # shared, so that a thread takes the next group when it is free
+    done = [0] * threads
+    stop = threading.Event()
 
     def work(worker: int) -> None:
         step = 8
@@ -38,6 +40,13 @@ def run_groups(begin: Callable[[slice], Advance], agents: int, trials: int, lane
             watch([pool.submit(work, worker) for worker in range(threads)], done, agents * trials)
         finally:
             stop.set()
+
+
+def group_width(agents: int, lanes: int, threads: int) -> int:
+    """Return how many agents to play side by side, so that the threads have about the same work."""
+    groups = threads * math.ceil(agents / (threads * lanes))
+    share = math.ceil(agents / groups)
+    return share if share < VECTOR else VECTOR * math.ceil(share / VECTOR)
 
 
 def watch(jobs: list[Future[None]], done: list[int], total: int) -> None:

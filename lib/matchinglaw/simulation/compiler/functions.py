@@ -15,6 +15,7 @@ from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core.compiler import Compiler
@@ -33,6 +34,7 @@ REFUSED = {
     "breakpoint": "Give compiled=False, where it works.",
     "super": "Name the parent class instead, as in ml.Reinforce.learn(self, ...).",
 }
+UNROLLED_SIZE, USUAL_UNROLLED_SIZE = 1500, 300  # instructions that one loop may be unrolled into: ours, and LLVM's
 Paths = frozenset[tuple[str, ...]]
 PROCESS = uuid.uuid4()
 TOOLCHAIN = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()
@@ -62,6 +64,14 @@ class LoopCompiler(Compiler):
     def define_pipelines(self) -> list[Any]:
         self.state.flags.noalias = True  # a loop's arrays never overlap, so values can stay in registers
         return super().define_pipelines()
+
+    def compile_extra(self, function: Any) -> Any:
+        """Agents run side by side only if every loop over arms is unrolled. LLVM alone would stop at ten arms."""
+        llvm.set_option("", f"-unroll-threshold-aggressive={UNROLLED_SIZE}")
+        try:
+            return super().compile_extra(function)
+        finally:
+            llvm.set_option("", f"-unroll-threshold-aggressive={USUAL_UNROLLED_SIZE}")
 
 
 _functions: dict[str, Compiled] = {}

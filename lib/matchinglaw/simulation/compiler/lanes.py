@@ -24,7 +24,7 @@ from matchinglaw.simulation.compiler.reports import refusal
 from matchinglaw.simulation.errors import RuleError, no_such_draw, no_such_name
 from matchinglaw.simulation.layout import Slot
 
-LANES = 32
+LANES = 64
 WORD = ir.IntType(64)
 
 
@@ -175,9 +175,12 @@ class OneOfMethods(AttributeTemplate):
 
 def address(context: Any, builder: Any, kind: View, view: Any, slot: Slot) -> Any:
     """Emit the address of a slot in this lane."""
+    item = context.get_data_type(from_dtype(dtype(slot.dtype)))
+    if slot.all_false:
+        zeros = ir.ArrayType(WORD, kind.stride * math.prod(slot.shape))(None)
+        return builder.bitcast(cgutils.global_constant(builder, "all_false", zeros), item.as_pointer())
     index = builder.add(WORD(slot.offset * kind.stride), view.lane if kind.stride > 1 else WORD(0))
     index = builder.add(index, view.row) if slot.cycles else index
-    item = context.get_data_type(from_dtype(dtype(slot.dtype)))
     return builder.bitcast(builder.gep(view.block, [index], inbounds=True), item.as_pointer())
 
 
@@ -262,6 +265,9 @@ def view_of(_: Any, kind: Any, block: Any, width: Any) -> Any:
     """Return a view of a block's first lane, of `width` that are in use."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # A vector that is set aside on the stack must not straddle two cache lines.
+        builder.function.attributes.add("nounwind")  # llvmlite writes no alignment without some other attribute
+        builder.function.attributes.alignstack = 64
         data = context.make_array(block)(context, builder, arguments[1]).data
         return point(context, builder, signature.return_type, data, WORD(0), width=arguments[2])
 

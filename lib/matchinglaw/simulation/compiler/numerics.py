@@ -62,13 +62,23 @@ def exp(x: float) -> float:
 class Stream(Rng):
     """NumPy's SFC64 generator, with one state in each lane."""
 
-    def random(self: State) -> float:
+    def _next_word(self: State) -> Any:
         word = self._a + self._b + self._counter
         self._counter += np.uint64(1)
         self._a = self._b ^ (self._b >> np.uint64(11))
         self._b = self._c + (self._c << np.uint64(3))
         self._c = (self._c << np.uint64(24) | self._c >> np.uint64(40)) + word
+        return word
+
+    def random(self: State) -> float:
+        word = self._next_word()
         if CONVERTS_ONE_BY_ONE:  # the same number, made from its bits
             upper = np.uint64(word >> np.uint64(12) | ONE).view(np.float64) - 1
             return upper + (2.0**-53 if word & np.uint64(2048) else 0.0)  # type: ignore
         return np.int64(word >> np.uint64(11)) * 2.0**-53  # type: ignore
+
+    def flip(self: State, chance: float) -> bool:
+        """Compare whole numbers, so that a chance which all lanes share is converted once, and the draws never."""
+        possible = min(chance, 1.0) if chance > 0 else 0.0
+        limit = np.int64(np.ceil(possible * 2.0**53))
+        return np.int64(self._next_word() >> np.uint64(11)) < limit  # type: ignore

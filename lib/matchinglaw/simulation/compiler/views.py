@@ -1,6 +1,5 @@
 """Describe rules, their variables and the random stream to compiled code."""
 
-import inspect
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -23,7 +22,8 @@ def state_view(layout: Layout) -> View:
 @cache
 def stream_view() -> View:
     slots = {name: Slot(offset, (), "u8") for offset, name in enumerate(["_a", "_b", "_c", "_counter"])}
-    methods = {name: compile_function(getattr(Stream, name), False) for name in ("random", "normal", "exponential")}
+    draws = ["_next_word", "random", "flip", "normal", "exponential"]
+    methods = {name: compile_function(getattr(Stream, name), False) for name in draws}
     name = f"rng_{digest([each.digest for each in methods.values()])}"
     return View(name, slots, {name: each.value for name, each in methods.items()}, {}, LANES, is_state=True)
 
@@ -37,10 +37,10 @@ class Parameters:
     def __init__(self, rule: Rule, entries: list[str], stride: int = 1) -> None:
         self.entries, self.stride, self.checked = entries, stride, rule._is_readers_own
         self.methods: dict[Any, dict[str, Compiled]] = {}
-        self.view, self.words = self.lay_out(rule, entries)
+        self.view, self.words = self.lay_out(rule, entries, outermost=True)
 
     def words_of(self, variant: Rule) -> np.ndarray:
-        view, words = self.lay_out(variant, self.entries)
+        view, words = self.lay_out(variant, self.entries, outermost=True)
         if view != self.view:
             raise RuleError(f"The type or size of something in {variant._title} depends on a fitted parameter.")
         return words
@@ -50,16 +50,17 @@ class Parameters:
         key = cls, *entries
         if key not in self.methods:
             self.methods[key] = found = dict[str, Compiled]()
+            members = {name: each for parent in reversed(cls.__mro__) for name, each in vars(parent).items()}
             waiting = list(entries)
             while waiting:
                 name = waiting.pop()
-                member = inspect.getattr_static(cls, name, None)
+                member = members.get(name)
                 if isinstance(member, FunctionType) and name not in (*found, "start") and not name.startswith("__"):
                     found[name] = compile_function(member, self.checked)
                     waiting += sorted(found[name].names)
         return self.methods[key]
 
-    def lay_out(self, rule: Rule, entries: list[str]) -> tuple[View, np.ndarray]:
+    def lay_out(self, rule: Rule, entries: list[str], outermost: bool = False) -> tuple[View, np.ndarray]:
         """Numbers come first. Each part is a table, with a row for each rule in it: its kind, and then its words."""
         methods = self.reach(type(rule), entries)
         mentioned = sorted(frozenset().union(*(each.names for each in methods.values())))
@@ -78,7 +79,9 @@ class Parameters:
                 words.append(np.array([0, *table.shape]))
                 tables.append((words[-1], table.ravel()))
             elif (array := as_parameter(value)) is not None:
-                slots[name] = Slot(offset, array.shape, array.dtype.str[1:])
+                # A constant is part of the type, which the rules in a table and the lanes of a fit must share.
+                all_false = outermost and self.stride == 1 and array.dtype == bool and not array.any()
+                slots[name] = Slot(offset, array.shape, array.dtype.str[1:], all_false=bool(all_false))
                 words.append(as_words(array))
         for header, rows in tables:  # last, so that their lengths are no part of the type
             header[0] = sum(map(len, words))
