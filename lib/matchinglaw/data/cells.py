@@ -14,9 +14,13 @@ BLANKS = {"", "nan", "na", "n/a", "#n/a", "<na>", "null"}
 def text_of(cell: Any) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
+    if isinstance(cell, str):
+        return cell.strip()
     if pd.isna(cell):
         return ""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell).strip()
 
 
 def as_text(column: pd.Series) -> pd.Categorical:
@@ -25,7 +29,9 @@ def as_text(column: pd.Series) -> pd.Categorical:
         codes, distinct = pd.factorize(column)
     except TypeError:  # a DataFrame's cells can be lists
         codes, distinct = pd.factorize(column.map(str))
-    merged, categories = pd.factorize(np.array([*map(text_of, distinct.tolist()), ""], dtype=object))
+    texts = [*map(text_of, distinct.tolist()), ""]  # an empty cell has the code -1, which picks the last
+    merged, categories = pd.factorize(np.array(texts, dtype=object))
+    merged = merged.astype(np.int32)
     return pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=str))
 
 

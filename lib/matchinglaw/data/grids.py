@@ -111,6 +111,13 @@ def lines_of(data: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
 
 
+def count_lines(data: bytes) -> int:
+    ends = data.count(b"\n")
+    if b"\r" in data:
+        ends += data.count(b"\r") - data.count(b"\r\n")
+    return ends if data.endswith((b"\n", b"\r")) else ends + 1
+
+
 def require_table(name: str, lines: list[str]) -> None:
     top = "".join(lines)
     if not top.strip():
@@ -157,8 +164,7 @@ def text_grid(name: str, data: bytes, wanted: Wanted, has_header: bool) -> Grid:
             file.readline()
         body = read_body(file, separator, len(header), {at for each in places.values() for at in each})
         rows, empty = np.arange(len(body)) + skipped + 1, is_empty(body)
-        lines_in_all = data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n") + (data[-1:] not in b"\r\n")
-        if empty.any() or lines_in_all != skipped + len(body):
+        if empty.any() or count_lines(data) != skipped + len(body):
             blank = blank_lines(name, data, skipped, separator, len(header))
             body.index = pd.Index(np.cumsum(~blank) - 1)
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:

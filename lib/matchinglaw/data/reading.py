@@ -61,10 +61,13 @@ def table_of(grid: Grid, wanted: Wanted, kept: dict[str, list[Any]]) -> Table:
     candidates = wanted.candidates(grid.header)
     used = {at for each in places.values() for at in each}
     for role, columns in places.items():
-        add_role(table, role, grid, columns)
+        table.headers[role] = " and ".join(text_of(grid.header[at]) for at in columns)
+        table.cells[role] = joined([as_text(grid.body.iloc[:, at]) for at in columns])
     for role, columns in candidates.items():
-        if (at := choose_column(role, columns, grid, table)) is not None:
-            add_role(table, role, grid, [at])
+        texts = {at: as_text(grid.body.iloc[:, at]) for at in columns}
+        if (at := choose_column(role, texts, grid.header, table)) is not None:
+            table.headers[role] = text_of(grid.header[at])
+            table.cells[role] = texts[at]
             used.add(at)
     others = {text_of(name): grid.body.iloc[:, at] for at, name in enumerate(grid.header) if at not in used}
     others.pop("", None)
@@ -95,11 +98,6 @@ def choose_rows(grid: Grid, at: int, values: list[Any]) -> Grid:
     return grid._replace(body=grid.body[chosen], rows=grid.rows[chosen])
 
 
-def add_role(table: Table, role: str, grid: Grid, places: list[int]) -> None:
-    table.headers[role] = " and ".join(text_of(grid.header[at]) for at in places)
-    table.cells[role] = joined([as_text(grid.body.iloc[:, at]) for at in places])
-
-
 def joined(columns: list[pd.Categorical]) -> pd.Categorical:
     """Return one label for each combination of labels. It is empty if any of them is."""
     if len(columns) == 1:
@@ -109,14 +107,13 @@ def joined(columns: list[pd.Categorical]) -> pd.Categorical:
     return as_text(pd.Series([" / ".join(each) if all(each) else "" for each in parts]))[codes]
 
 
-def choose_column(role: str, places: list[int], grid: Grid, table: Table) -> int | None:
-    """Return which of the columns with a suitable name takes a role. Stop if they disagree."""
-    columns = {at: as_text(grid.body.iloc[:, at]) for at in places}
-    columns = {at: each for at, each in columns.items() if can_take(role, plain(grid.header[at]), each)}
+def choose_column(role: str, columns: dict[int, pd.Categorical], header: list[Any], table: Table) -> int | None:
+    """Return the place of the column that takes a role, among those with a suitable name. Stop if they disagree."""
+    columns = {at: each for at, each in columns.items() if can_take(role, plain(header[at]), each)}
     if not columns:
         return None
     (first, labels), *rivals = columns.items()
-    name, within = text_of(grid.header[first]), table.codes("subject")
+    name, within = text_of(header[first]), table.codes("subject")
     if role == "session" and plain(name).startswith("date") and labels.categories.str.fullmatch(CLOCK_TIME).any():
         raise ValueError(
             f"Column {name!r} holds times of day. If each marks the start of a session, give "
@@ -125,7 +122,7 @@ def choose_column(role: str, places: list[int], grid: Grid, table: Table) -> int
     if role == "session" or (role == "subject" and plain(name) != role):
         for at, rival in rivals:
             if distinct(combine(within, labels.codes, rival.codes)) > distinct(combine(within, labels.codes)):
-                both = [name, text_of(grid.header[at])]
+                both = [name, text_of(header[at])]
                 raise ValueError(
                     f"Columns {both[0]!r} and {both[1]!r} could both give the {role}, and they differ. Give "
                     f"{setting(role, both)} to use them together, or {setting(role, name)} for one alone."
@@ -135,11 +132,11 @@ def choose_column(role: str, places: list[int], grid: Grid, table: Table) -> int
 
 def can_take(role: str, name: str, column: pd.Categorical) -> bool:
     """Tell whether a column's values suit the role that its name suggests."""
+    if name == role and role != "trial":
+        return True
     values = pd.Series(column.unique(), dtype=str)
     if role == "trial":
         return bool(values.str.contains(r"\d").mean() > 0.5) and len(values) > 1
-    if name == role:
-        return True
     is_timestamp = role == "session" and len(values) > max(2, len(column) / 2)
     return bool((values != "").any()) and not is_timestamp
 

@@ -49,7 +49,10 @@ class Table:
         return np.asarray(function(pd.Series(column.categories, dtype=str)))[column.codes.to_numpy()]
 
     def like(self, role: str, pattern: str) -> np.ndarray:
-        return self.each(role, lambda text: text.str.fullmatch(pattern, case=False))
+        """Return which rows of a column match a pattern, whatever their case."""
+        column = self.cells[role].array
+        matches = np.asarray(column.categories.str.fullmatch(pattern, case=False), dtype=bool)
+        return matches[column.codes] if matches.any() else np.zeros(len(self), dtype=bool)
 
     def codes(self, role: str) -> np.ndarray:
         """Return a number for each row's text, whatever its case; all 0 if there is no such column."""
@@ -61,18 +64,23 @@ class Table:
         """Return a grouping column, all "1" if there is none. `ANNA` and `Anna` are one label, spelt as it first is."""
         if role not in self:
             return pd.Categorical.from_codes(self.codes(role), ["1"])
-        column = self.cells[role].cat
-        spellings: dict[str, list[str]] = {}
-        for text in column.categories[column.codes.unique()]:
-            spellings.setdefault(folded(text), []).append(text)
-        if variants := [" = ".join(each) for each in spellings.values() if len(each) > 1]:
-            self.notes.setdefault("merged", {})[role] = variants
-        keys = list(spellings)
-        if role != "subject" and all(key.isdecimal() for key in keys):
-            keys.sort(key=int)
-        number = {key: at for at, key in enumerate(keys)}
-        codes = self.each(role, lambda text: np.array([number.get(folded(each), -1) for each in text], dtype=np.int32))
-        return pd.Categorical.from_codes(codes, [spellings[key][0] for key in keys])
+        column = self.cells[role].array
+        texts = column.categories.tolist()
+        spellings: dict[str, list[int]] = {}  # the codes of each label's spellings, in the order met
+        for code in pd.unique(column.codes).tolist():
+            spellings.setdefault(folded(texts[code]), []).append(code)
+        if variants := [codes for codes in spellings.values() if len(codes) > 1]:
+            merged = [" = ".join(texts[code] for code in codes) for codes in variants]
+            self.notes.setdefault("merged", {})[role] = merged
+        labels = list(spellings)
+        if role != "subject" and all(label.isdecimal() for label in labels):
+            labels.sort(key=int)
+        label_of_code = np.full(len(texts), -1, dtype=np.int32)
+        for number, label in enumerate(labels):
+            for code in spellings[label]:
+                label_of_code[code] = number
+        first_spellings = [texts[spellings[label][0]] for label in labels]
+        return pd.Categorical.from_codes(label_of_code[column.codes], first_spellings)
 
     def numbers(self, role: str, meanings: Mapping[Any, float] | None = None) -> np.ndarray:
         """Return a column as numbers, with NaN for other text. `meanings` gives the value of some codes."""
