@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -63,6 +64,15 @@ def test_gzip_workbooks_frames_and_named_encodings_agree(tmp_path):
         pd.DataFrame([["Read me"]]).to_excel(book, sheet_name="Notes")
         frame.assign(reward=pd.to_numeric(frame["reward"])).to_excel(book, sheet_name="Data", startrow=2, index=False)
     check(ml.read_trials(tmp_path / "book.xlsx"))
+
+
+def test_a_sheets_rows_may_end_at_their_last_filled_cell(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ["choice", "reward", "note"], ["left", 1, "slow"], [], ["right", 0]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    trials = ml.read_trials(tmp_path / "book.xlsx")
+    assert trials["reward"].tolist() == [1, 0] and trials.attrs["empty_rows"] == 1
 
 
 def test_a_workbook_with_two_sheets_of_data_needs_a_choice(tmp_path):

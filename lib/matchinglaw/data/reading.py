@@ -1,6 +1,7 @@
 """From any source to one `Table`: give the columns their roles, choose the rows and join the files."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from pandas.api.types import union_categoricals
 from matchinglaw.data.advice import setting
 from matchinglaw.data.cells import as_text, codes_of, listed, plain, text_of
 from matchinglaw.data.columns import Wanted, is_extra
-from matchinglaw.data.grids import Grid, Saved, file_grid, frame_grid
-from matchinglaw.data.sources import Source, files_of
+from matchinglaw.data.grids import Grid, Saved, frame_grid
+from matchinglaw.data.sources import WORKBOOKS, Source, files_of, foreign_format
 from matchinglaw.data.subjects import require_one_subject
 from matchinglaw.data.table import Table, changes, combine, distinct
+from matchinglaw.data.text_files import text_grid
+from matchinglaw.data.workbooks import sheet_grid
 
 LABELS = ["subject", "session", "block", "condition"]
 SUMMARY = r"(.*\s)?((sub|grand)?totals?|sum|means?|average|avg|median|overall|sd|sem|std)\b[\s.:]*(\s.*)?"
@@ -46,6 +49,14 @@ def read_table(source: Source, wanted: Wanted, saved: Saved, where: Mapping[Any,
     table = join_files(tables, "session" in wanted.sought or "session" in wanted.named) if len(files) > 1 else table
     table.notes["files"] = len(files)
     return table
+
+
+def file_grid(path: Path, wanted: Wanted, saved: Saved) -> Grid:
+    if problem := foreign_format(path):
+        raise ValueError(problem)
+    if path.suffix.lower() in WORKBOOKS:
+        return sheet_grid(path, wanted, saved)
+    return text_grid(path, wanted, saved)
 
 
 def repeated(labels: list[str], counts: list[int]) -> pd.Categorical:
