@@ -26,7 +26,7 @@ def setting(name: str, value: Any) -> str:
     parameters = _report.get()
     if parameters is None:
         return f"{name}={value!r}"
-    if name not in parameters:
+    if name not in parameters:  # it is a role, and a report takes all those in `columns`
         name, value = "columns", {name: value}
     # A repeated -p replaces the earlier one, so the advice must keep what the reader has already said.
     if isinstance(value, dict):
@@ -34,8 +34,9 @@ def setting(name: str, value: Any) -> str:
     elif name == "missed":
         value = [*parameters[name], *value]
     if isinstance(value, list) and len(value) == 1 and re.fullmatch(r"-?\d+|\w[\w ]*", str(value[0])):
-        value = value[0]
-    return f"-p {name} {for_shell(value if isinstance(value, str) else as_yaml(value))}"
+        value = value[0]  # one simple item needs no brackets
+    text = value if isinstance(value, str) else as_yaml(value)
+    return f"-p {name} {for_shell(text)}"
 
 
 def as_yaml(value: Any) -> str:

@@ -47,10 +47,12 @@ def plain(name: object) -> str:
 
 def words_in(text: str) -> set[str]:
     """Split a name such as `rewardProb_1` into its words."""
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return set(re.findall(r"[^\W\d_]+", spaced.casefold()))
 
 
 def to_numbers(text: pd.Series) -> np.ndarray:
+    """Read numbers that have a decimal point or comma, and give NaN for other text."""
     text = text.str.normalize("NFKC").str.replace("−", "-")
     # Thousands are set off by spaces, or by whichever of the point and the comma is not the decimal mark.
     grouped = text.str.fullmatch(r"[-+]?\d{1,3}(( \d{3})+([.,]\d+)?|(,\d{3})+\.\d+|(\.\d{3})+,\d+)")
@@ -61,10 +63,15 @@ def to_numbers(text: pd.Series) -> np.ndarray:
 def codes_of(values: Iterable[Any]) -> list[Any]:
     """Reduce codes to numbers or lower-case words, so that 1 and "+1.0", or "Left" and "left", are one code."""
     text = pd.Series([folded(text_of(value)) for value in values], dtype=str)
-    pairs = zip(text, to_numbers(text).tolist(), strict=True)
-    return [
-        word if not np.isfinite(number) else int(number) if number.is_integer() else number for word, number in pairs
-    ]
+    codes: list[Any] = []
+    for word, number in zip(text, to_numbers(text).tolist(), strict=True):
+        if number.is_integer():
+            codes.append(int(number))
+        elif np.isfinite(number):
+            codes.append(number)
+        else:
+            codes.append(word)
+    return codes
 
 
 def listed(values: Any) -> list[Any]:

@@ -35,16 +35,19 @@ class Wanted(NamedTuple):
         for role, names in mapping.items():
             if names is not None and names is not False:
                 named[role] = [str(name) for name in listed(names)]
-        if several := [role for role in named if len(named[role]) != 1 and role not in ("subject", "session", "block")]:
-            raise ValueError(f"{several[0]} must name one column, not {mapping[several[0]]!r}.")
+        for role, columns in named.items():
+            if len(columns) != 1 and role not in ("subject", "session", "block"):
+                raise ValueError(f"{role} must name one column, not {mapping[role]!r}.")
         required_names = [plain(named[role][0]) for role in required]
         if len(set(required_names)) < len(required_names):
             raise ValueError(f"Each column can have one role, but the mapping is {named}.")
         unnamed = [role for role in mapping if role not in named]
+        sought = [role for role in unnamed if mapping[role] is None]
         refused = [role for role in unnamed if mapping[role] is False]
-        return cls(named, [role for role in unnamed if role not in refused], refused)
+        return cls(named, sought, refused)
 
     def missing(self, header: Sequence[Any]) -> list[tuple[str, str]]:
+        """Return the role and name of each named column that a header lacks."""
         cells = set(map(plain, header))
         return [(role, name) for role, names in self.named.items() for name in names if plain(name) not in cells]
 
@@ -53,9 +56,12 @@ class Wanted(NamedTuple):
         for at, row in enumerate(rows):
             if not self.missing(row):
                 return at
-        return max(
-            range(len(rows)), key=lambda at: (-len(self.missing(rows[at])), sum(map(bool, map(plain, rows[at]))))
-        )
+
+        def likeness(at: int) -> tuple[int, int]:
+            filled = [cell for cell in rows[at] if plain(cell)]
+            return -len(self.missing(rows[at])), len(filled)
+
+        return max(range(len(rows)), key=likeness)
 
     def locate(self, header: Sequence[Any]) -> dict[str, list[int]]:
         """Return the places of each named role's columns."""
@@ -72,8 +78,9 @@ class Wanted(NamedTuple):
         for role in self.sought:
             pattern = rf"({NAMES.get(role, role)})[.#]?({NUMBERING})?\.?"
             places = [at for at, name in enumerate(header) if at not in taken and re.fullmatch(pattern, plain(name))]
-            if places := sorted(places, key=lambda at: plain(header[at]) != role):
-                found[role] = [place_of(header[at], header) for at in places]
+            if places:
+                places.sort(key=lambda at: plain(header[at]) != role)
+                found[role] = [place_of(header[at], header) for at in places]  # which refuses a repeated name
         return found
 
 
@@ -85,10 +92,10 @@ def is_extra(role: str) -> bool:
 def place_of(name: Any, header: Sequence[Any]) -> int:
     places = [at for at, cell in enumerate(header) if plain(cell) == plain(name)]
     if len(places) > 1:
-        remedy = f"If there is no header, give {setting('header', False)}." if plain(name).isdecimal() else ""
-        raise ValueError(
-            f"More than one column is called {name!r}, ignoring case and spaces. {remedy or 'Rename one.'}"
-        )
+        remedy = "Rename one."
+        if plain(name).isdecimal():
+            remedy = f"If there is no header, give {setting('header', False)}."
+        raise ValueError(f"More than one column is called {name!r}, ignoring case and spaces. {remedy}")
     return places[0]
 
 

@@ -10,7 +10,7 @@ from matchinglaw.data.columns import Column, Wanted
 from matchinglaw.data.grids import Saved
 from matchinglaw.data.reading import read_table
 from matchinglaw.data.sources import Source
-from matchinglaw.data.table import Table
+from matchinglaw.data.table import Table, without_clashing_index
 
 COUNTS = ["responses_1", "responses_2", "reinforcers_1", "reinforcers_2"]
 
@@ -31,10 +31,9 @@ def read_counts(
 ) -> pd.DataFrame:
     """Read the counts (or rates) of responses and reinforcers on two options, for `fit_matching`.
 
-    Sources and keywords work as in `read_trials`. `subject` and `condition` need not exist. Each row is one point of
-    the fit.
-    `responses_1`, `responses_2`, `reinforcers_1` and `reinforcers_2` name the four columns, if their names differ.
-    `source`, `where`, `header`, `encoding` and `sheet` are as in `read_trials`.
+    Each row is one point of the fit. `responses_1`, `responses_2`, `reinforcers_1` and `reinforcers_2` name the four
+    columns, if their names differ. The columns `subject` and `condition` need not exist. `source`, `where`, `header`,
+    `encoding` and `sheet` are as in `read_trials`.
 
     >>> table = pd.DataFrame({"Responses 1": [90], "Responses 2": [10], "left": [8], "right": [2]})
     >>> ml.read_counts(table, reinforcers_1="left", reinforcers_2="right").to_numpy().tolist()
@@ -45,16 +44,22 @@ def read_counts(
     table = read_table(source, wanted, Saved(header, encoding, sheet), where)
     counts = pd.DataFrame({role: table.labels(role) for role in ("subject", "condition")}, table.cells.index)
     for role in COUNTS:
-        counts[role] = values = table.numbers(role)
+        values = table.numbers(role)
         table.refuse(role, np.isnan(values), "is not a number. Correct it, or remove the row.")
         table.refuse(role, values < 0, "is negative, which a count cannot be. Correct it.")
-        grouped = table.like(role, r"[1-9]\d{0,2}\.\d{3}")
-        if not isinstance(source, pd.DataFrame) and table.like(role, r"\d+")[~grouped].any():
-            whole_otherwise = (values[~grouped] % 1 == 0).all()
-            table.refuse(role, grouped & whole_otherwise, "may have a thousands separator. Write it without one.")
+        if not isinstance(source, pd.DataFrame):
+            require_no_thousands(table, role, values)
+        counts[role] = values
     require_no_total(table, counts[COUNTS].to_numpy())
     counts.attrs = table.notes | {"headers": table.headers}
-    return counts.rename_axis([None if name in counts else name for name in counts.index.names])
+    return without_clashing_index(counts)
+
+
+def require_no_thousands(table: Table, role: str, values: np.ndarray) -> None:
+    """Refuse a count such as 1.200, if the others in its column are whole numbers."""
+    doubtful = table.like(role, r"[1-9]\d{0,2}\.\d{3}")
+    if table.like(role, r"\d+").any() and (values[~doubtful] % 1 == 0).all():
+        table.refuse(role, doubtful, "may have a thousands separator. Write it without one.")
 
 
 def require_no_total(table: Table, values: np.ndarray) -> None:
@@ -63,4 +68,6 @@ def require_no_total(table: Table, values: np.ndarray) -> None:
         rounding = 0 if (values % 1 == 0).all() else 0.005
         if np.allclose(values[:-1].sum(axis=0), values[-1], rtol=rounding, atol=0):
             row = table.row(len(values) - 1)
-            raise ValueError(f"R{row[1:]} is the total of the rows above it, not a condition. Remove it.")
+            raise ValueError(
+                f"Row{row.removeprefix('row')} is the total of the rows above it, not a condition. Remove it."
+            )

@@ -29,6 +29,9 @@ class Grid(NamedTuple):
     length: int  # how many rows pandas would count
     empty_rows: int = 0
 
+    def text(self, at: int) -> pd.Categorical:
+        return as_text(self.body.iloc[:, at])
+
 
 def numbered(count: int) -> list[str]:
     return [str(number + 1) for number in range(count)]

@@ -5,7 +5,9 @@ import pandas as pd
 
 from matchinglaw.data.advice import setting
 from matchinglaw.data.cells import to_numbers
-from matchinglaw.data.table import Table, changes, combine
+from matchinglaw.data.table import Table, changes, combine, distinct, runs
+
+SHORTEST_SESSIONS = 5  # trials, on average
 
 
 def playing_order(table: Table, session: np.ndarray) -> np.ndarray | None:
@@ -45,7 +47,8 @@ def restarts_with(table: Table, session: np.ndarray, role: str) -> bool:
             return False
         if pd.Index(combine(within, table.codes(role))).is_unique:
             # A column that differs on every row, such as a reaction time, tells all rows apart but marks no sessions.
-            return changes(table.codes(role)[np.argsort(session, kind="stable")]).mean() < 0.2
+            by_session = np.argsort(session, kind="stable")
+            return changes(table.codes(role)[by_session]).mean() < 1 / SHORTEST_SESSIONS
     return False
 
 
@@ -60,6 +63,7 @@ def trial_numbers(text: pd.Series) -> np.ndarray:
 
 
 def rises(number: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Return, for each row but the first, whether its number is above the last, or a new group begins."""
     return (np.diff(number) > 0) | changes(group)
 
 
@@ -69,24 +73,32 @@ def order_within_blocks(
     """Return the order if the count starts again in every block or phase, and otherwise None."""
     for roles in (["block"], ["phase"], ["phase", "block"]):
         part = pd.factorize(combine(session, *map(table.codes, roles)))[0]
-        spans = pd.DataFrame({"session": session, "number": number}).groupby(part)
-        spans = spans.agg(session=("session", "first"), first=("number", "min"), last=("number", "max"))
         by_number = np.lexsort([number, part])
-        if not (rises(number[by_number], part[by_number]).all() and all_overlap(spans)):
+        if not (rises(number[by_number], part[by_number]).all() and counts_overlap(number, session, part)):
             continue
-        together = changes(part[as_they_stand]).sum() + 1 == len(spans)
+        together = runs(part[as_they_stand]) == distinct(part)
         in_order = together and rises(number[as_they_stand], part[as_they_stand]).all()
-        block = table.each("block", to_numbers) if roles == ["block"] and "block" in table else None
-        if block is None or np.isnan(block).any():
+        block = block_numbers(table) if roles == ["block"] else None
+        if block is None:
             return as_they_stand if in_order else None
         # Blocks numbered 3, 1, 2 are conditions in the order met. Blocks 1, 10, 2 were sorted as text.
         alphabetical = table.each("block", lambda text: text.rank(method="dense"))[as_they_stand]
-        as_text = ((np.diff(alphabetical) >= 0) | changes(session[as_they_stand])).all()
-        return as_they_stand if in_order and not as_text else np.lexsort([number, block, session])
+        sorted_as_text = ((np.diff(alphabetical) >= 0) | changes(session[as_they_stand])).all()
+        return as_they_stand if in_order and not sorted_as_text else np.lexsort([number, block, session])
     return None
 
 
-def all_overlap(spans: pd.DataFrame) -> bool:
-    """Tell whether, in each session, every block's count begins before any has ended."""
-    sessions = spans.groupby("session")
-    return bool((sessions["first"].max() <= sessions["last"].min()).all())
+def block_numbers(table: Table) -> np.ndarray | None:
+    """Return each row's block, if there are blocks and all are numbered."""
+    if "block" not in table:
+        return None
+    numbers = table.each("block", to_numbers)
+    return None if np.isnan(numbers).any() else numbers
+
+
+def counts_overlap(number: np.ndarray, session: np.ndarray, part: np.ndarray) -> bool:
+    """Tell whether, in each session, every part's count begins before any has ended."""
+    parts = pd.Series(number).groupby([session, part])
+    latest_start = parts.min().groupby(level=0).max()
+    earliest_end = parts.max().groupby(level=0).min()
+    return bool((latest_start <= earliest_end).all())

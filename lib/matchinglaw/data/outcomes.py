@@ -9,14 +9,16 @@ import pandas as pd
 from matchinglaw.checks import Number, check
 from matchinglaw.data.advice import setting
 from matchinglaw.data.cells import BLANKS, codes_of, listed, words_in
-from matchinglaw.data.table import Table, changes
+from matchinglaw.data.table import Table, changes, distinct
 
 MAX_OPTIONS = 100
+MISSED, STRANGER = -1, -2  # in place of an option's number
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-# These mean no choice too, unless they are needed to make two options, or are listed among them.
+# These mean no choice too, unless they are listed among the options.
 NO_MARK = {"[]", "[none]", "-", "--", "–", "—", ".", "?"}
 NO_RESPONSE = {"no response", "no_response", "noresponse", "time out", "timeout"}
 USUAL_MISSES = {"none", "miss", "missed", "missing", "omission", "omitted"} | NO_MARK | NO_RESPONSE
+SIGNS = {"-", ".", "?"}  # but in a column of only two codes, such as + and -, these are options
 TOTALS = {"total", "cum", "cumulative", "cumsum", "running", "far", "balance", "bank", "score", "sum"}
 
 
@@ -25,12 +27,7 @@ def read_choices(table: Table, missed: Iterable[Any], options: Iterable[Any] | N
     found = codes_of(column.categories)
     absent = BLANKS | set(codes_of(listed(missed)))
     if options is None:
-        real = set(found) - absent
-        if len(real - USUAL_MISSES) >= 2:
-            real -= USUAL_MISSES
-        else:
-            real -= USUAL_MISSES - {"-", ".", "?"} if len(real) == 2 else USUAL_MISSES
-        order = sorted(real, key=lambda code: (isinstance(code, str), code))
+        order = options_among(set(found) - absent)
     else:
         order = codes_of(listed(options))
         if len(set(order) - absent) < len(order):
@@ -42,21 +39,28 @@ def read_choices(table: Table, missed: Iterable[Any], options: Iterable[Any] | N
             f"Column {table.headers['choice']!r} has {len(order):,} different values, and the limit is {MAX_OPTIONS} "
             f"options. Name the column of choices, as in {setting('choice', 'NAME')}."
         )
-    number = dict.fromkeys(absent | USUAL_MISSES, -1) | {code: at for at, code in enumerate(order)}
+    number = dict.fromkeys(absent | USUAL_MISSES, MISSED) | {code: at for at, code in enumerate(order)}
     strangers = [code for code in found if code not in number]
-    codes = np.array([number.get(code, -2) for code in found], dtype=np.int8)[column.codes.to_numpy()]
+    codes = np.array([number.get(code, STRANGER) for code in found], dtype=np.int8)[column.codes.to_numpy()]
     table.refuse(
         "choice",
-        codes == -2,
+        codes == STRANGER,
         f"is not among the options {order}. Add it to them or, for a miss, give {setting('missed', strangers)}.",
     )
-    table.notes["missed_codes"] = [code for code in dict.fromkeys(found) if number[code] == -1]
+    table.notes["missed_codes"] = [code for code in dict.fromkeys(found) if number[code] == MISSED]
     return pd.Categorical.from_codes(codes, order)
+
+
+def options_among(codes: set[Any]) -> list[Any]:
+    """Return the codes that are not usual marks of a miss, with numbers before words."""
+    misses = USUAL_MISSES - SIGNS if len(codes) == 2 else USUAL_MISSES
+    return sorted(codes - misses, key=lambda code: (isinstance(code, str), code))
 
 
 def read_rewards(table: Table, made: np.ndarray, meanings: Mapping[Any, Any] | None) -> np.ndarray:
     """Return each trial's reward, or NaN where no choice was `made`."""
-    if not isinstance(meanings := meanings or {}, Mapping):
+    meanings = meanings or {}
+    if not isinstance(meanings, Mapping):
         raise ValueError(f"rewards must map codes to amounts, as in {setting('rewards', {'win': 1, 'loss': 0})}.")
     amounts = [check(f"The reward for {code!r}", amount, Number) for code, amount in meanings.items()]
     rewards = table.numbers("reward", TRUTHS | dict(zip(codes_of(meanings), amounts, strict=True)))
@@ -74,27 +78,35 @@ def require_single_rewards(table: Table, rewards: np.ndarray, session: np.ndarra
     """Refuse a column of running totals, or a last row that totals the others."""
     order = np.argsort(session, kind="stable")
     order = order[~np.isnan(rewards[order])]
-    values, within = rewards[order], ~changes(session[order])
-    name, remedy = table.headers["reward"], f"If they are single rewards, give {setting('totals', False)}."
-    if is_running_total(values, within, bool(words_in(name) & TOTALS)):
+    values = rewards[order]
+    within = ~changes(session[order])
+    name = table.headers["reward"]
+    remedy = f"If they are single rewards, give {setting('totals', False)}."
+    if is_running_total(values, within, named_so=bool(words_in(name) & TOTALS)):
         raise ValueError(
             f"Column {name!r} looks like a running total, which reaches {values.max():g}. Name the column of each "
             f"trial's own reward, as in {setting('reward', 'NAME')}, or make one by the recipes under Data files. "
             f"{remedy}"
         )
+    last = rewards[-1]
     above = rewards[:-1][~np.isnan(rewards[:-1])]
-    if np.count_nonzero(above) > 3 and rewards[-1] > 2 * above.max() and np.isclose(rewards[-1], above.sum()):
+    stands_out = np.count_nonzero(above) > 3 and last > 2 * above.max()
+    if stands_out and np.isclose(last, above.sum()):
         is_last = np.arange(len(rewards)) == len(rewards) - 1
         table.refuse("reward", is_last, f"is the total of the rows above it. Remove the row. {remedy}")
 
 
 def is_running_total(values: np.ndarray, within: np.ndarray, named_so: bool) -> bool:
     """A total only rises, or starts again. One that counts losses too is known by its name and its small steps."""
-    steps, after = np.diff(values)[within], values[1:][within]
+    steps = np.diff(values)[within]
     rises, falls = steps > 0, steps < 0
-    if rises.sum() < 3 or len(pd.unique(values)) < 4:
+    if rises.sum() < 3 or distinct(values) < 4:  # too little to judge by
         return False
-    restarts = after[falls] <= steps.max()
-    if restarts.all() and 3 * falls.sum() <= rises.sum() and np.ptp(values) > 2 * steps.max():
+    after_falls = values[1:][within][falls]
+    falls_are_restarts = (after_falls <= steps.max()).all()
+    mostly_rises = rises.sum() >= 3 * falls.sum()
+    climbs_far = np.ptp(values) > 2 * steps.max()
+    if falls_are_restarts and mostly_rises and climbs_far:
         return True
-    return named_so and np.median(abs(steps[rises | falls])) < 0.5 * values.std()
+    usual_step = np.median(abs(steps[rises | falls]))
+    return named_so and usual_step < 0.5 * values.std()

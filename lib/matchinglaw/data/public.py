@@ -76,39 +76,38 @@ class PublicSet(NamedTuple):
 
 SETS = {
     "mice": PublicSet(
-        "DartmouthCCNL/trepka_etal_natcomm_2021/d8210a351dc754cccfc18cc09f0b89984ba2554d"
+        address="DartmouthCCNL/trepka_etal_natcomm_2021/d8210a351dc754cccfc18cc09f0b89984ba2554d"
         "/datasets/preprocessed/all_stats_cohen.mat",
-        "a71aa3e8e6af0fe937bd5f28a571248b927677f7d44d6a49c066076a5762adf3",
-        read_mice,
-        True,
-        "Mice on two baited arms, from Trepka, Spitmaan, Bari, Costa, Cohen & Soltani (2021), "
+        sha256="a71aa3e8e6af0fe937bd5f28a571248b927677f7d44d6a49c066076a5762adf3",
+        read=read_mice,
+        baited=True,
+        credit="Mice on two baited arms, from Trepka, Spitmaan, Bari, Costa, Cohen & Soltani (2021), "
         "doi:10.1038/s41467-021-26784-w, under the MIT licence.",
     ),
     "pigeons": PublicSet(
-        "JLBaroja/JAPE/a20389b4b6ecab75325d64fa9f4674c3209f36d4/ConcurrentData/matching_by_session.csv",
-        "7d74bbd38fa170b286e3ca6d62126f1be6182bfa5817121416bf8ade112bc737",
-        read_pigeons,
-        True,
-        "Pigeons on concurrent variable intervals, from the JAPE repository (JLBaroja/JAPE on GitHub), under the "
-        "AFL-3.0 licence. Sessions in which the schedule changed are left out. Option 1 is the left key.",
+        address="JLBaroja/JAPE/a20389b4b6ecab75325d64fa9f4674c3209f36d4/ConcurrentData/matching_by_session.csv",
+        sha256="7d74bbd38fa170b286e3ca6d62126f1be6182bfa5817121416bf8ade112bc737",
+        read=read_pigeons,
+        baited=True,
+        credit="Pigeons on concurrent variable intervals, from the JAPE repository (JLBaroja/JAPE on GitHub), under "
+        "the AFL-3.0 licence. Sessions in which the schedule changed are left out. Option 1 is the left key.",
     ),
     "humans": PublicSet(
-        "carolfs/mpl_m0exp/b4c99f0e2284dc17f7cb626b36932c184dd99789/bdata.csv",
-        "5cca53db565c128b16f1a955f50ab7add82be9918c7e192a98439175c510d38f",
-        read_humans,
-        False,
-        "People predicting an outcome of probability 0.7, from Feher da Silva, Victorino, Caticha & Baldo (2017), "
-        "doi:10.1038/s41598-017-15587-z, under the GPL-3.0 licence.",
+        address="carolfs/mpl_m0exp/b4c99f0e2284dc17f7cb626b36932c184dd99789/bdata.csv",
+        sha256="5cca53db565c128b16f1a955f50ab7add82be9918c7e192a98439175c510d38f",
+        read=read_humans,
+        baited=False,
+        credit="People predicting an outcome of probability 0.7, from Feher da Silva, Victorino, Caticha & Baldo "
+        "(2017), doi:10.1038/s41598-017-15587-z, under the GPL-3.0 licence.",
     ),
 }
 
 
 def public_data(name: str) -> pd.DataFrame:
-    """Return "mice" or "humans" as trials, or "pigeons" as counts. `attrs["credit"]` says whose data they are.
+    """Return the set called `name`: "mice" or "humans" as trials, or "pigeons" as counts.
 
-    The library carries the mice. The others are downloaded once, into the folder that `MATCHINGLAW_DATA` names, or
-    else the user's cache.
-    `name` says which set.
+    `attrs["credit"]` says whose data they are. The library carries the mice. The others are downloaded once, into the
+    folder that `MATCHINGLAW_DATA` names, or else the user's cache.
     """
     if name not in SETS:
         raise unknown("public data set", name, SETS)
@@ -124,9 +123,9 @@ def fetch(name: str) -> str:
 
     source = SETS[name]
     folder = Path(os.environ.get("MATCHINGLAW_DATA") or pooch.os_cache("matchinglaw")) / name
-    url, file = f"https://raw.githubusercontent.com/{source.address}", Path(source.address).name
+    url = f"https://raw.githubusercontent.com/{source.address}"
     pooch.get_logger().setLevel("WARNING")
     try:
-        return str(pooch.retrieve(url, f"sha256:{source.sha256}", file, folder))
+        return str(pooch.retrieve(url, f"sha256:{source.sha256}", Path(source.address).name, folder))
     except OSError as error:
         raise OSError(f"Could not download the {name} data. Fetch {url} yourself, and put it in {folder}.") from error

@@ -8,7 +8,7 @@ import pandas as pd
 
 from matchinglaw.data.advice import setting
 from matchinglaw.data.order import rises
-from matchinglaw.data.table import changes, combine, with_condition
+from matchinglaw.data.table import changes, combine, distinct, with_condition
 from matchinglaw.data.trials import COLUMNS, read_trials
 
 
@@ -22,20 +22,27 @@ def as_trials(data: Any, by: str | None = None) -> pd.DataFrame:
     `by` names a column of conditions. No session of the result spans two of them.
     """
     if by is None:
-        return as_read(data, [])
-    is_table = isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data)
-    trials = as_read(apart(data, by) if is_table else data, [] if by in COLUMNS else [by])
+        return as_read(data, keep=[])
+    if has_trial_columns(data):
+        data = apart(data, by)  # before reading too, since each condition may count its trials from 1
+    trials = as_read(data, keep=[] if by in COLUMNS else [by])
     return apart(trials, by)
+
+
+def has_trial_columns(data: Any) -> bool:
+    return isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data)
 
 
 def apart(trials: pd.DataFrame, by: str) -> pd.DataFrame:
     """Add the condition to the name of each session, if any subject's session has more than one."""
     if by not in trials or by in ("subject", "trial", "choice", "reward"):
         raise ValueError(f"There is no column of conditions called {by!r}. Read it too, with {setting('keep', [by])}.")
-    if (blank := trials[by].isna() & trials["choice"].notna()).any():
+    blank = trials[by].isna() & trials["choice"].notna()
+    if blank.any():
         raise ValueError(f"Column {by!r} is blank at index {blank.idxmax()}, and every trial needs a condition.")
-    session, condition = session_numbers(trials), pd.factorize(trials[by])[0] + 1
-    if len(pd.unique(combine(session, condition))) == len(pd.unique(session)):
+    session = session_numbers(trials)
+    condition = pd.factorize(trials[by])[0]
+    if distinct(combine(session, condition)) == distinct(session):
         return trials
     return trials.assign(session=with_condition(pd.Categorical(trials["session"]), pd.Categorical(trials[by])))
 
@@ -43,18 +50,19 @@ def apart(trials: pd.DataFrame, by: str) -> pd.DataFrame:
 def as_read(data: Any, keep: list[str]) -> pd.DataFrame:
     if hasattr(data, "to_trials"):
         return data.to_trials()
-    if not (isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data)):
+    if not has_trial_columns(data):
         return read_trials(data, keep=keep)
-    ordered = isinstance(data["choice"].dtype, pd.CategoricalDtype)
-    if ordered and "missed" in data.attrs and len(data) and is_in_order(data):
+    has_options = isinstance(data["choice"].dtype, pd.CategoricalDtype)
+    was_read = has_options and "missed" in data.attrs
+    if was_read and len(data) and is_in_order(data):
         return data
     # Tables that were read and then joined or edited keep their order of options, their rates and their extras.
     rates = [name for name in data if re.fullmatch(r"rate_\d+", str(name))]
     trials = read_trials(
         data[COLUMNS + rates].reset_index(drop=True),
-        options=data["choice"].cat.categories if ordered else None,
+        options=data["choice"].cat.categories if has_options else None,
         rates=rates,
-        totals=not ordered,
+        totals=not has_options,
     )
     source = data.iloc[trials.index]
     extras = source.drop(columns=COLUMNS + rates)
@@ -110,10 +118,17 @@ def place_of(trials: pd.DataFrame, role: str, kind: Any, found: pd.Series) -> st
     return f"Column {trials.attrs.get('headers', {}).get(role, role)!r}, {row}"
 
 
-def never_rewarded(trials: pd.DataFrame) -> list[Any]:
-    """Return the choice codes that occur and never pay, rarest first."""
-    counts, paid = (each["choice"].value_counts(ascending=True) for each in (trials, trials[trials["reward"] != 0]))
-    return [code for code, count in zip(counts.index.tolist(), counts, strict=True) if count and not paid[code]]
+def suspected_misses(trials: pd.DataFrame) -> list[Any]:
+    """Return the choice codes that occur and never pay, rarest first, unless the reader has listed the options."""
+    if trials.attrs.get("options_given"):
+        return []
+    chosen = trials["choice"].value_counts(ascending=True)
+    paid = trials.loc[trials["reward"] != 0, "choice"].value_counts()
+    return [code for code in chosen.index.tolist() if chosen[code] and not paid[code]]
+
+
+def place_of_choice(trials: pd.DataFrame, code: Any) -> str:
+    return place_of(trials, "choice", code, trials["choice"] == code)
 
 
 def two_options(trials: pd.DataFrame, analysis: str, takes_pair: bool = False) -> None:
@@ -124,39 +139,46 @@ def two_options(trials: pd.DataFrame, analysis: str, takes_pair: bool = False) -
         raise Unsuitable(f"Column {column!r} holds only {options[0]!r}, and {analysis} needs two options.")
     if len(options) > 2:
         problem = f"Column {column!r} holds {len(options)} options, and {analysis} needs two."
-        if suspects := never_rewarded(trials) if not trials.attrs.get("options_given") else []:
+        if suspects := suspected_misses(trials):
             problem = (
-                f"{place_of(trials, 'choice', suspects[0], trials['choice'] == suspects[0])}: {suspects[0]!r} is one "
-                f"of {len(options)} choice codes, and {analysis} needs two. It is never rewarded. If it marks a "
-                f"missed trial, give {setting('missed', suspects[:1])}."
+                f"{place_of_choice(trials, suspects[0])}: {suspects[0]!r} is one of {len(options)} choice codes, and "
+                f"{analysis} needs two. It is never rewarded. If it marks a missed trial, give "
+                f"{setting('missed', suspects[:1])}."
             )
-        raise Unsuitable(problem + f" To compare two of them, give {setting('pair', options[:2])}." * takes_pair)
+        if takes_pair:
+            problem += f" To compare two of them, give {setting('pair', options[:2])}."
+        raise Unsuitable(problem)
 
 
 def require_real_options(trials: pd.DataFrame) -> None:
     """Stop if one of three or more choice codes is never rewarded, unless the reader has listed it as an option."""
     options = trials["choice"].cat.categories.tolist()
-    if len(options) > 2 and not trials.attrs.get("options_given"):
-        suspects = never_rewarded(trials)
-        if suspects and len(options) - len(suspects) >= 2:
-            raise ValueError(
-                f"{place_of(trials, 'choice', suspects[0], trials['choice'] == suspects[0])}: {suspects[0]!r} is never "
-                f"rewarded, so it may mark a missed trial. If so, give {setting('missed', suspects)}. "
-                f"If it is an option, give {setting('options', options)}."
-            )
+    if len(options) <= 2:
+        return
+    suspects = suspected_misses(trials)
+    if suspects and len(options) - len(suspects) >= 2:
+        raise ValueError(
+            f"{place_of_choice(trials, suspects[0])}: {suspects[0]!r} is never rewarded, so it may mark a missed "
+            f"trial. If so, give {setting('missed', suspects)}. If it is an option, give {setting('options', options)}."
+        )
 
 
 def require_rewards(trials: pd.DataFrame, analysis: str, at_most_one: bool = False) -> None:
     """Refuse negative rewards and, if asked, those above 1."""
     rewards = trials["reward"]
-    if (negative := rewards < 0).any():
+    negative = rewards < 0
+    if negative.any():
         losses = [int(each) if each.is_integer() else each for each in rewards[negative].unique().tolist()]
-        remedy = f"Recode losses as 0, with {setting('rewards', dict.fromkeys(losses, 0))}."
+        if len(losses) <= 10:
+            remedy = f"Recode losses as 0, with {setting('rewards', dict.fromkeys(losses, 0))}."
+        else:
+            remedy = "Name a column that holds the gains alone."
         raise Unsuitable(
             f"{place_of(trials, 'reward', 'below 0', negative)}: the reward is negative, and {analysis} needs amounts "
-            f"of 0 or more. {remedy if len(losses) <= 10 else 'Name a column that holds the gains alone.'}"
+            f"of 0 or more. {remedy}"
         )
-    if at_most_one and (large := rewards > 1).any():
+    large = rewards > 1
+    if at_most_one and large.any():
         raise Unsuitable(
             f"{place_of(trials, 'reward', 'above 1', large)}: {analysis} needs rewards from 0 to 1. "
             "Divide them by the largest."

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -63,21 +63,31 @@ def expand(location: Location) -> list[Path]:
     path = Path(os.path.abspath(Path(location).expanduser()))
     if path.is_file():
         return [path]
-    matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))
-    found = [each for each in matches if each.is_file() and not each.name.startswith((".", "~$"))]
     if path.is_dir():
-        # A file in another format would be a subject lost, unless a table has its name. So it goes on, to be refused.
-        tables = [each for each in found if each.suffix.lower() in TABLES]
-        stems = set(map(stem_of, tables))
-        found = tables + [each for each in found if foreign_format(each) and each.stem not in stems]
+        found = tables_in(path)
         if not found:
             raise FileNotFoundError(
                 f"The folder {str(location)!r} holds no tables. For its subfolders, give a pattern such as "
                 f"{str(Path(location, '*', '*.csv'))!r}."
             )
-    if not found:
-        raise FileNotFoundError(f"There is no file {str(location)!r}.")
+    else:
+        found = visible_files(map(Path, glob.glob(str(path), recursive=True)))
+        if not found:
+            raise FileNotFoundError(f"There is no file {str(location)!r}.")
     return sorted(found, key=natural_order)
+
+
+def tables_in(folder: Path) -> list[Path]:
+    files = visible_files(folder.iterdir())
+    tables = [each for each in files if each.suffix.lower() in TABLES]
+    # A file in another format would be a subject lost, unless a table has its name. So it goes on, to be refused.
+    stems = set(map(stem_of, tables))
+    return tables + [each for each in files if foreign_format(each) and each.stem not in stems]
+
+
+def visible_files(paths: Iterable[Path]) -> list[Path]:
+    """Pass over folders, hidden files and Excel's lock files."""
+    return [each for each in paths if each.is_file() and not each.name.startswith((".", "~$"))]
 
 
 def stem_of(path: Path) -> str:
@@ -86,4 +96,5 @@ def stem_of(path: Path) -> str:
 
 def natural_order(path: Path) -> list[str | int]:
     """Put day2 before day10."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", path.as_posix()))]
+    parts = re.split(r"([0-9]+)", path.as_posix())  # text and digits, by turns
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from matchinglaw.data.advice import setting
-from matchinglaw.data.cells import text_of, to_numbers, words_in
+from matchinglaw.data.cells import as_text, plain, text_of, to_numbers, words_in
 from matchinglaw.data.columns import NUMBERING, SUBJECTS
-from matchinglaw.data.table import Table, changes, combine, distinct
+from matchinglaw.data.table import Table, changes, combine, distinct, runs
 
+LONG_RUN = 10  # rows, on average
 PEOPLE = words_in(f"{SUBJECTS} id name pid sid uid user userid who initials vp pp prolific turk mturk sona")
 # What changes in the course of one subject's experiment, as columns are named.
 DESIGN = words_in(
@@ -25,8 +26,18 @@ PHASES = words_in(
 )
 
 
-def require_one_subject(table: Table, others: dict[str, pd.Series], least: int) -> None:
-    """Stop if one of the `others` columns may hold subjects, who have `least` rows each or more on average."""
+def require_no_hidden_subjects(table: Table, others: dict[str, pd.Series]) -> None:
+    """Stop if the subjects are in doubt, and one of the `others` columns may hold them."""
+    if plain(table.headers.get("subject", "")) == "subject":
+        return
+    # A column such as `animal` or `patient` that has one or two values may be a species or a group.
+    groups = table.codes("subject")
+    count = distinct(groups)
+    if count > 2:
+        return
+    if count == 2:
+        others = {name: column for name, column in others.items() if is_finer(as_text(column), groups)}
+    least = 3 if "choice" in table else 2  # the fewest trials, or rows of counts, that a subject has on average
     suspects = [name for name, column in others.items() if may_hold_subjects(name, column, table, least)]
     if suspects:
         name = max(suspects, key=lambda each: (bool(words_in(each) & PEOPLE), others[each].nunique()))
@@ -38,35 +49,45 @@ def require_one_subject(table: Table, others: dict[str, pd.Series], least: int) 
         )
 
 
+def is_finer(column: pd.Categorical, groups: np.ndarray) -> bool:
+    """Tell whether a column splits the groups further, and none of its values is in two of them."""
+    values = distinct(column.codes)
+    return values > distinct(groups) and distinct(combine(groups, column.codes)) == values
+
+
 def may_hold_subjects(name: str, column: pd.Series, table: Table, least: int) -> bool:
+    """Judge by a column's name, then by its values, then by how they are laid out."""
     try:
         codes, found = pd.factorize(column)
     except TypeError:  # cells that are lists
         return False
-    if not 1 < len(found) <= len(codes) / least or (codes < 0).mean() > 0.5:
+    mostly_empty = (codes < 0).mean() > 0.5
+    if len(found) < 2 or len(codes) < least * len(found) or mostly_empty:
         return False
-    words, values = words_in(name), pd.Series([text_of(value) for value in found], dtype=str)
+    words = words_in(name)
     if words & PEOPLE and words <= PEOPLE | set(NUMBERING.split("|")):
         return True
+    is_design = bool(words & DESIGN) and "id" not in words
+    values = pd.Series([text_of(value) for value in found], dtype=str)
     numbers = to_numbers(values)
     numeric = bool(np.isfinite(numbers).all())
     is_rate = numeric and ((numbers >= 0) & (numbers <= 1)).all()
     is_phase = all(words_in(value) & PHASES for value in values)
-    if (words & DESIGN and "id" not in words) or is_rate or is_phase or counts_rewards(codes, table):
+    if is_design or is_rate or is_phase or counts_rewards(codes, table):
         return False
     if comes_in_runs(codes, table, least, numeric):
-        return not (counting_carries_on(codes, table) and (numeric or len(found) == 2))
+        may_be_stages = numeric or len(found) == 2
+        return not (may_be_stages and counting_carries_on(codes, table))
     return takes_turns(codes, len(found), table, numeric)
 
 
 def comes_in_runs(codes: np.ndarray, table: Table, least: int, numeric: bool) -> bool:
     """Tell whether each value has one run of rows in a block or session or, being text, has long runs."""
-    stretch = combine(table.codes("session"), table.codes("block"))
-    within_stretch = combine(stretch, codes)
-    mean_run = len(codes) / (changes(codes).sum() + 1)
-    once_each = changes(within_stretch).sum() + 1 == distinct(within_stretch)
-    once_in_all = changes(codes).sum() + 1 == distinct(codes)
-    return once_in_all or (once_each and mean_run >= least) or (mean_run >= 10 and not numeric)
+    within_block = combine(table.codes("session"), table.codes("block"), codes)
+    mean_run = len(codes) / runs(codes)
+    once_in_all = runs(codes) == distinct(codes)
+    once_in_each = runs(within_block) == distinct(within_block)
+    return once_in_all or (once_in_each and mean_run >= least) or (mean_run >= LONG_RUN and not numeric)
 
 
 def takes_turns(codes: np.ndarray, count: int, table: Table, numeric: bool) -> bool:
@@ -75,7 +96,8 @@ def takes_turns(codes: np.ndarray, count: int, table: Table, numeric: bool) -> b
     if counter not in table:
         return not numeric and bool((codes[count:] == codes[:-count]).all())
     moment = pd.factorize(combine(table.codes("session"), table.codes("block"), table.codes(counter)))[0]
-    return 1.5 * distinct(moment) <= distinct(combine(moment, codes)) == len(codes)
+    is_shared = len(codes) >= 1.5 * distinct(moment)
+    return is_shared and distinct(combine(moment, codes)) == len(codes)
 
 
 def counting_carries_on(codes: np.ndarray, table: Table) -> bool:
@@ -92,4 +114,5 @@ def counts_rewards(codes: np.ndarray, table: Table) -> bool:
     if "reward" not in table:
         return False
     paid = np.nan_to_num(table.each("reward", to_numbers)) != 0
-    return any(each.any() and (changes(codes) == each).all() for each in (paid[1:], paid[:-1]))
+    # A count may go up on the rewarded trial, or on the next.
+    return any(steps.any() and np.array_equal(changes(codes), steps) for steps in (paid[1:], paid[:-1]))

@@ -37,7 +37,8 @@ class Table:
     def refuse(self, role: str, bad: np.ndarray, problem: str) -> None:
         """Raise an error at the first bad row of a column, if there is one."""
         if bad.any():
-            at, others = int(bad.argmax()), int(bad.sum()) - 1
+            at = int(bad.argmax())
+            others = int(bad.sum()) - 1
             more = f" (and {others:,} more)" if others else ""
             raise ValueError(
                 f"Column {self.headers[role]!r}, {self.row(at)}{more}: {self.cells[role].iloc[at]!r} {problem}"
@@ -87,7 +88,8 @@ class Table:
         # 1,250 could be a thousand and more, or one and a quarter, unless another cell has a clear decimal comma.
         # Beside such a cell, it is 1.250 that is in doubt.
         doubtful = self.like(role, r"[-+]?[1-9]\d{0,2},\d{3}")
-        if (self.like(role, r"[^,]*,\d+") & ~doubtful).any():
+        decimal_comma = self.like(role, r"[^,]*,\d+") & ~doubtful
+        if decimal_comma.any():
             problem = "may have a decimal point or a thousands separator. Write it without a point."
             self.refuse(role, self.like(role, r"[-+]?[1-9]\d{0,2}\.\d{3}"), problem)
         else:
@@ -96,7 +98,8 @@ class Table:
         def convert(text: pd.Series) -> np.ndarray:
             values = to_numbers(text)
             if meanings:
-                values = np.array([meanings.get(*pair) for pair in zip(codes_of(text), values, strict=True)], float)
+                pairs = zip(codes_of(text), values, strict=True)
+                values = np.array([meanings.get(code, value) for code, value in pairs], dtype=float)
             return np.where(np.isfinite(values), values, np.nan)
 
         return self.each(role, convert)
@@ -106,13 +109,18 @@ def combine(*codes: np.ndarray) -> np.ndarray:
     """Return one number for each combination of several columns of codes, which sorts as they do."""
     key = np.zeros(len(codes[0]), dtype=np.int64)
     for each in codes:
-        key = key * (int(each.max(initial=0)) + 2) + each
+        key = key * (int(each.max(initial=0)) + 2) + each  # codes run from -1, for an empty cell
     return key
 
 
 def changes(values: np.ndarray) -> np.ndarray:
     """Return, for each row but the first, whether it differs from the one before."""
     return values[1:] != values[:-1]
+
+
+def runs(values: np.ndarray) -> int:
+    """Count the stretches of equal values."""
+    return int(changes(values).sum()) + 1
 
 
 def distinct(values: np.ndarray) -> int:
@@ -123,3 +131,8 @@ def with_condition(session: pd.Categorical, condition: pd.Categorical) -> pd.Cat
     """Return labels such as "2 (saline)"."""
     _, firsts, codes = np.unique(combine(session.codes, condition.codes + 1), return_index=True, return_inverse=True)
     return pd.Categorical.from_codes(codes, [f"{session[at]} ({condition[at]})" for at in firsts])
+
+
+def without_clashing_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Drop the name of any level of the index that a column has too, since pandas cannot group by such a name."""
+    return frame.rename_axis([None if name in frame.columns else name for name in frame.index.names])

@@ -14,7 +14,7 @@ from matchinglaw.data.order import playing_order, restarts_with
 from matchinglaw.data.outcomes import read_choices, read_rewards, require_single_rewards
 from matchinglaw.data.reading import read_table
 from matchinglaw.data.sources import Source
-from matchinglaw.data.table import Table, changes, combine, with_condition
+from matchinglaw.data.table import Table, changes, combine, with_condition, without_clashing_index
 
 COLUMNS = ["subject", "session", "block", "trial", "choice", "reward"]
 SHORTEST_BLOCKS = 5  # rates that change more often than this, on average, are drifting
@@ -60,20 +60,24 @@ def read_trials(
     """
     roles = dict(zip(COLUMNS, (subject, session, block, trial, choice, reward), strict=True))
     rate_roles = {f"rate_{number}": name for number, name in enumerate(listed(rates), 1)}
-    if taken := [name for name in listed(keep) if name in (*COLUMNS, *rate_roles)]:
+    keep_roles = {f"keep {name}": name for name in listed(keep)}
+    if taken := [name for name in keep_roles.values() if name in (*COLUMNS, *rate_roles)]:
         raise ValueError(f"The result has a column {taken[0]!r} of its own, so `keep` cannot add one. Leave it out.")
-    wanted = Wanted.given(roles | rate_roles | {f"keep {name}": name for name in listed(keep)}, ["choice", "reward"])
+    wanted = Wanted.given(roles | rate_roles | keep_roles, required=["choice", "reward"])
     table = read_table(source, wanted, Saved(header, encoding, sheet), where)
 
     labels = {role: table.labels(role) for role in ("subject", "session", "block")}
     sessions = combine(labels["subject"].codes, labels["session"].codes)
-    for role in (f"keep {name}" for name in listed(keep)):
+    for role in keep_roles:
         if restarts_with(table, sessions, role):
             labels["session"] = with_condition(labels["session"], table.labels(role))
             sessions = combine(labels["subject"].codes, labels["session"].codes)
-    if (order := playing_order(table, sessions)) is not None:
-        table, sessions = table.take(order), sessions[order]
+    order = playing_order(table, sessions)
+    if order is not None:
+        table = table.take(order)
+        sessions = sessions[order]
         labels = {role: column[order] for role, column in labels.items()}
+
     choices = read_choices(table, missed, options)
     amounts = read_rewards(table, choices.codes >= 0, rewards)
     if totals:
@@ -82,10 +86,11 @@ def read_trials(
     if programmed and "block" not in table and block is not False:
         stretches = blocks_in(programmed, sessions)
         if stretches is not None:
-            labels["block"], table.notes["blocks_from_rates"] = stretches, True
+            labels["block"] = stretches
+            table.notes["blocks_from_rates"] = True
 
     count = pd.Series(sessions).groupby(sessions, sort=False).cumcount().to_numpy() + 1
-    kept = {name: kept_column(table, f"keep {name}") for name in listed(keep)}
+    kept = {name: kept_column(table, role) for role, name in keep_roles.items()}
     columns = {**labels, "trial": count, "choice": choices, "reward": amounts, **programmed, **kept}
     trials = pd.DataFrame(columns, table.cells.index, copy=False)
     trials.attrs = table.notes | {
@@ -96,8 +101,7 @@ def read_trials(
         "first_rows": first_rows(table, choices, amounts),
         "index_names": list(trials.index.names),
     }
-    # pandas cannot group by a name that both a column and the index have.
-    return trials.rename_axis([None if name in columns else name for name in trials.index.names])
+    return without_clashing_index(trials)
 
 
 def read_rates(table: Table, roles: list[str], choices: pd.Categorical) -> dict[str, np.ndarray]:
@@ -116,24 +120,28 @@ def read_rates(table: Table, roles: list[str], choices: pd.Categorical) -> dict[
 def blocks_in(rates: dict[str, np.ndarray], sessions: np.ndarray) -> pd.Categorical | None:
     """Number each session's stretches of constant rates, unless the rates never change or keep drifting."""
     order = np.argsort(sessions, kind="stable")
-    gathered = pd.DataFrame(rates).iloc[order].groupby(sessions[order])
-    filled = gathered.ffill().groupby(sessions[order]).bfill().fillna(0)  # a missed trial may have no rates
-    moved = changes(filled.to_numpy()).any(axis=1) & ~changes(sessions[order])
+    session = sessions[order]
+    gathered = pd.DataFrame(rates).iloc[order]
+    # A missed trial may have no rates, and then takes its neighbours'.
+    filled = gathered.groupby(session).ffill().groupby(session).bfill().fillna(0)
+    moved = changes(filled.to_numpy()).any(axis=1) & ~changes(session)
     if not 0 < moved.sum() < len(order) / SHORTEST_BLOCKS:
         return None
     number = np.empty(len(order), dtype=np.int64)
-    number[order] = pd.Series(np.append(False, moved)).groupby(sessions[order]).cumsum()
+    number[order] = pd.Series(np.append(False, moved)).groupby(session).cumsum()
     return pd.Categorical.from_codes(number, [str(each + 1) for each in range(number.max() + 1)])
 
 
 def kept_column(table: Table, role: str) -> Any:
     """Return a further column as numbers if it is all numbers, and otherwise as labels. 007 is a label."""
     blank = table.each(role, lambda text: text.str.casefold().isin(BLANKS))
-    if (np.isnan(table.each(role, to_numbers)) & ~blank).any() or table.like(role, r"0\d+").any():
+    is_word = np.isnan(table.each(role, to_numbers)) & ~blank
+    if is_word.any() or table.like(role, r"0\d+").any():
         labels = table.labels(role)
         return labels.remove_categories([""]) if "" in labels.categories else labels
     numbers = table.numbers(role)
-    return numbers.astype(np.int64) if ((numbers % 1 == 0) & (abs(numbers) < 2**53)).all() else numbers
+    is_whole = (numbers % 1 == 0) & (abs(numbers) < 2**53)  # above that, a float has lost its last digits
+    return numbers.astype(np.int64) if is_whole.all() else numbers
 
 
 def first_rows(table: Table, choices: pd.Categorical, rewards: np.ndarray) -> dict[str, str]:
