@@ -11,18 +11,24 @@ from pathlib import Path
 def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(prog="matchinglaw", description="Build the book on matching, or a report on data.")
     commands = main.add_subparsers(dest="command", required=True)
+
     build = commands.add_parser("build", help="execute the notebooks that changed, and write the site")
     build.add_argument("chapters", nargs="*", help="notebooks to execute (default: all)")
     add_parameters(build, "set a parameter wherever it occurs, or as CHAPTER.NAME in one chapter")
     build.add_argument("-o", "--output", type=Path, help="folder for the site (default: _build/html)")
     build.add_argument("-j", "--jobs", type=int, help="notebooks to run at once (default: one for each core)")
+
     report = commands.add_parser("report", help="analyse your own data, and write the results as one page")
     report.add_argument("data", nargs="+", help="files, a folder or a pattern; or mice, pigeons, humans or simulated")
     add_parameters(report, "set one of the parameters that the Data files page lists")
     report.add_argument("-o", "--output", type=Path, default=Path("report.html"), help="default: report.html")
+
     record = commands.add_parser("record", help="accept the present verdicts as the ones that builds must keep")
     record.add_argument("chapters", nargs="*", help="notebooks to record (default: all)")
-    commands.add_parser("new", help="make an editable copy of the book").add_argument("folder", type=Path)
+
+    new = commands.add_parser("new", help="make an editable copy of the book")
+    new.add_argument("folder", type=Path)
+
     serve = commands.add_parser("serve", help="show the built book on localhost")
     serve.add_argument("folder", nargs="?", type=Path, help="the site (default: _build/html)")
     serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks a free one")
@@ -64,7 +70,7 @@ def main(words: Sequence[str] | None = None) -> None:
     from matchinglaw.publishing.sources import BuildError, copy_book, find_root
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that kernels are stopped and scratch files removed
-    for stream in sys.stdout, sys.stderr:
+    for stream in sys.stdout, sys.stderr:  # a console may lack a character that a message holds
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if options.command == "build":

@@ -8,16 +8,20 @@ from matchinglaw.reporting.study import Study
 from matchinglaw.reporting.words import Finding, Page, side_of, skip
 
 FALSE_HABIT = 0.12  # a choice weight that a rule which is not linear in rewards can give
+MOST_TICKS = 12
 
 
 def weights_of(history: pd.DataFrame, term: str) -> list[Estimate]:
-    return [Estimate(*each) for each in history.loc[history["term"] == term, ["weight", "low", "high"]].to_numpy()]
+    """Return a term's weight at each lag, with the last trial's first."""
+    rows = history[history["term"] == term]
+    return [Estimate(row.weight, row.low, row.high) for row in rows.itertuples()]
 
 
 def history_findings(study: Study) -> list[Finding]:
     if study.history is None:
         return []
-    reward, choice = (weights_of(study.history, term)[0] for term in ("reward", "choice"))
+    reward = weights_of(study.history, "reward")[0]
+    choice = weights_of(study.history, "choice")[0]
     pull = side_of(reward, 0, "makes a return less likely", "has no clear effect", "makes a return more likely")
     habit = side_of(choice, 0, "tends to be reversed", "has no clear effect", "tends to be repeated")
     if 0 < choice.low < FALSE_HABIT:
@@ -47,12 +51,14 @@ def show_history(study: Study, page: Page) -> None:
     if study.history is None:
         return skip(page, study.skipped["history"])
     lags = range(1, study.settings.lags + 1)
-    rewards, choices = (weights_of(study.history, term) for term in ("reward", "choice"))
+    rewards = weights_of(study.history, "reward")
+    choices = weights_of(study.history, "choice")
     canvas, axes = plots.figure()
     axes.axhline(0, color=plots.GREY, linewidth=0.8)
     plots.points(axes, lags, rewards, fmt="o-", linewidth=0.8, label="Past reward")
     plots.points(axes, lags, choices, fmt="s-", linewidth=0.8, label="Past choice")
-    axes.set(xlabel="Trials ago", ylabel="Weight (log odds)", xticks=lags[:: 1 + len(lags) // 12])
+    tick_step = 1 + len(lags) // MOST_TICKS
+    axes.set(xlabel="Trials ago", ylabel="Weight (log odds)", xticks=lags[::tick_step])
     plots.legend(canvas)
     independent = study.history.attrs["grouping"].replace("unit", "trial")
     page.figure(

@@ -7,6 +7,7 @@ import importlib.metadata
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -27,7 +28,8 @@ MARKDOWN = MarkdownIt().enable("table")
 class WebPage:
     def __init__(self) -> None:
         self.parts: list[str] = []
-        self.saved: list[str] = []
+        self.stem = ""  # the present section's title, as it stands in the names of downloads
+        self.downloads: Counter[str] = Counter()
 
     def heading(self, title: str) -> None:
         self.parts.append(f"<h2>{html.escape(title)}</h2>")
@@ -45,20 +47,23 @@ class WebPage:
     def figure(self, canvas: Any, caption: str, alt: str) -> None:
         drawing = io.BytesIO()
         canvas.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-        source, text = address("image/svg+xml", drawing.getvalue()), MARKDOWN.renderInline(markup.tidy(caption))
+        source = address("image/svg+xml", drawing.getvalue())
+        text = MARKDOWN.renderInline(markup.tidy(caption))
         image = f'<img src="{source}" alt="{html.escape(alt)}">'
         self.parts.append(f"<figure>{image}<figcaption>{text}</figcaption></figure>")
         self.parts.append(self.download(source, "svg", "figure"))
 
     def download(self, source: str, suffix: str, thing: str) -> str:
-        self.saved.append(f"{self.stem}.{suffix}")
-        number = self.saved.count(self.saved[-1])
-        name = f"{self.stem}{f'-{number}' * (number > 1)}.{suffix}"
+        name = f"{self.stem}.{suffix}"
+        self.downloads[name] += 1
+        if self.downloads[name] > 1:
+            name = f"{self.stem}-{self.downloads[name]}.{suffix}"
         return f'<p class="save"><a download="{name}" href="{source}">Save this {thing} as {suffix.upper()}</a></p>'
 
     def document(self, title: str, footer: str) -> str:
         style = (files(__package__) / "report.css").read_text(encoding="utf-8")
-        title, body = html.escape(title), "\n".join(self.parts)
+        title = html.escape(title)
+        body = "\n".join(self.parts)
         return (
             f'{OPENING}<meta name="viewport" content="width=device-width, initial-scale=1">\n'
             f'<title>{title}</title>\n<link rel="icon" href="data:,">\n<style>\n{style}</style>\n'
@@ -72,13 +77,22 @@ def address(kind: str, content: bytes) -> str:
 
 def as_csv(header: Sequence[Any], rows: list[list[Any]]) -> str:
     """Return a table with full precision, and with the ends of each interval in columns of their own."""
-    wide = [any(isinstance(row[at], Estimate) for row in rows) for at in range(len(header))]
-    names = [[name, f"{name}, low", f"{name}, high"] for name in header]
-    values = [[[cell, getattr(cell, "low", ""), getattr(cell, "high", "")] for cell in row] for row in rows]
+    with_interval = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, Estimate)}
+    names = []
+    for at, name in enumerate(header):
+        names.append(name)
+        if at in with_interval:
+            names += [f"{name}, low", f"{name}, high"]
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    for row in names, *values:
-        writer.writerow(inert(cell) for at, three in enumerate(row) for cell in three[: 3 if wide[at] else 1])
+    writer.writerow(map(inert, names))
+    for row in rows:
+        cells = []
+        for at, cell in enumerate(row):
+            cells.append(cell)
+            if at in with_interval:
+                cells += [cell.low, cell.high] if isinstance(cell, Estimate) else ["", ""]
+        writer.writerow(map(inert, cells))
     return text.getvalue()
 
 
@@ -104,5 +118,6 @@ def write_report(data: list[str], parameters: Sequence[Sequence[str]], output: P
 
 
 def is_report(path: Path) -> bool:
+    """An empty file counts too, since replacing it loses nothing."""
     with path.open("rb") as file:
         return file.read(len(OPENING)) in (OPENING.encode(), b"")

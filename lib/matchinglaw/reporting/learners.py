@@ -10,13 +10,14 @@ from matchinglaw.reporting.words import Finding, Page, advice, counted, series, 
 
 
 def learner_findings(study: Study) -> list[Finding]:
-    if not (comparison := study.comparison) or len(comparison.scores) < 2:
+    comparison = study.comparison
+    if not comparison or len(comparison.scores) < 2:
         return []
     best, second = comparison.scores.index[:2]
-    lead, close = comparison.difference(best, second), comparison.contenders[1:]
+    lead = comparison.difference(best, second)
     statement = f"The lead of {best} over {second}, in held-out log likelihood per trial"
     sentence = f"**The best predictor** of held-out choices is {best}. It leads {second} by {lead} per trial."
-    if close:
+    if close := comparison.contenders[1:]:
         rivals = series([f"“{name}”" for name in close], most=4)
         sentence = f"**No model is a clear winner.** “{best}” predicts best, but not clearly better than {rivals}."
     return [Finding("best-learner-lead", statement, lead, sentence)]
@@ -57,15 +58,11 @@ def show_parameters(name: str, fit: LearnerFit, page: Page) -> None:
         f"""The learning rule that scores highest is {name}, with these parameters. {whose}The last two columns count
         subjects. A fit returns numbers even for a rule that the subjects do not follow."""
     )
-    rows = [
-        (
-            each.replace("_", " "),
-            typical(fit, each),
-            int(fit.at_bound[each].sum()),
-            int(np.isinf(fit.errors[each]).sum()),
-        )
-        for each in fit.parameters
-    ]
+    rows = []
+    for parameter in fit.parameters:
+        at_bound = int(fit.at_bound[parameter].sum())
+        undetermined = int(np.isinf(fit.errors[parameter]).sum())
+        rows.append((parameter.replace("_", " "), typical(fit, parameter), at_bound, undetermined))
     page.table(["Parameter", "Estimate", "At a bound", "Not determined"], rows)
 
 
@@ -76,16 +73,18 @@ def show_checks(study: Study, page: Page) -> None:
         f"""Predicting one choice ahead is an easy test. In a harder one, the fitted rule, {study.best_learner}, makes
         its own choices on the same programmed rates, with the arms {"baited" if study.baited else "unbaited"}."""
     )
-    has_changes = bool(len(checks.changes))
-    canvas, panels = plots.figure(1 + has_changes, height=3 + 2.2 * has_changes, squeeze=False)
+    if len(checks.changes):
+        canvas, panels = plots.figure(2, height=5.2, squeeze=False)
+        alt = "Lengths of stays, and choices around a change of block, in real and simulated trials."
+    else:
+        canvas, panels = plots.figure(1, height=3, squeeze=False)
+        alt = "Lengths of stays in real and simulated trials."
     plots.checks_plot(panels[:, 0], checks)
     plots.legend(canvas)
     page.figure(
         canvas,
         "A stay is a run of one choice. Where the lines part, the rule misses something that the subjects do.",
-        alt="Lengths of stays"
-        + ", and choices around a change of block," * has_changes
-        + " in real and simulated trials.",
+        alt=alt,
     )
     page.table(["Measure", *checks.summary], checks.summary.itertuples())
 
@@ -93,9 +92,14 @@ def show_checks(study: Study, page: Page) -> None:
 def typical(fit: LearnerFit, parameter: str) -> Estimate:
     """Return the mean over the subjects whose data determine a parameter or, if there is one, that one's estimate."""
     determined = ~np.isinf(fit.errors[parameter])
-    values, errors = fit.parameters[parameter][determined], fit.errors[parameter][determined].fillna(0)
+    values = fit.parameters[parameter][determined]
     if values.empty:
         return Estimate(np.nan)
-    mean = values.mean()
-    both = estimate(values) if len(values) > 1 else Estimate(mean, *(mean + 1.96 * errors.item() * np.array([-1, 1])))
-    return Estimate(both, *np.clip([both.low, both.high], *fit.ranges[parameter]))
+    if len(values) > 1:
+        mean = estimate(values)
+    else:
+        value = values.item()
+        margin = 1.96 * fit.errors[parameter][determined].fillna(0).item()
+        mean = Estimate(value, value - margin, value + margin)
+    low, high = np.clip([mean.low, mean.high], *fit.ranges[parameter])
+    return Estimate(mean, low, high)

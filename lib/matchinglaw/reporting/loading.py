@@ -32,13 +32,21 @@ def load(settings: Settings) -> pd.DataFrame:
 def read_own(settings: Settings) -> pd.DataFrame:
     """Read trials or, if the columns are those of counts, counts."""
     columns = {role: False if str(name).lower() == "false" else name for role, name in settings.columns.items()}
-    for role in columns.keys() - {*COLUMNS, *COUNT_ROLES}:
-        raise unknown("role in `columns` called", role, dict.fromkeys(COLUMNS + COUNT_ROLES))
-    of_trials, of_counts = columns.keys() - set(COUNT_ROLES), columns.keys() - set(COLUMNS)
+    roles = dict.fromkeys(COLUMNS + COUNT_ROLES)
+    for role in columns:
+        if role not in roles:
+            raise unknown("role in `columns` called", role, roles)
+    of_trials = columns.keys() - set(COUNT_ROLES)
+    of_counts = columns.keys() - set(COLUMNS)
     if of_trials and of_counts:
         raise ValueError(f"`columns` mixes a role of trials, {min(of_trials)}, with one of counts, {min(of_counts)}.")
-    common: dict[str, Any] = {"where": settings.where, "header": settings.header, **columns}
-    common |= {"encoding": settings.encoding or None, "sheet": settings.sheet or None}
+    common: dict[str, Any] = {
+        "where": settings.where,
+        "header": settings.header,
+        "encoding": settings.encoding or None,
+        "sheet": settings.sheet or None,
+        **columns,
+    }
     if of_counts:
         return read_counts(settings.data, **common)
     try:
@@ -58,31 +66,38 @@ def read_own(settings: Settings) -> pd.DataFrame:
         try:
             return read_counts(settings.data, **common)
         except MissingColumn as no_counts:
-            raise no_trials if set(COUNTS) <= set(no_counts.roles) else no_counts from None
+            has_some_counts = not set(COUNTS) <= set(no_counts.roles)
+            raise (no_counts if has_some_counts else no_trials) from None
 
 
 def without_names(table: pd.DataFrame) -> pd.DataFrame:
     """Number the subjects and sessions, and forget the spellings and file names that the notes quote."""
-    labels = {role: pd.factorize(table[role])[0] + 1 for role in ("subject", "session") if role in table}
-    numbered = table.assign(**{role: pd.Categorical(each).rename_categories(str) for role, each in labels.items()})
-    rows = {kind: row.partition(" of ")[0] for kind, row in table.attrs.get("first_rows", {}).items()}
-    numbered.attrs = table.attrs | {"first_rows": rows, "merged": dict.fromkeys(table.attrs.get("merged", {}), [])}
+    numbered = table.copy(deep=False)
+    for role in ("subject", "session"):
+        if role in table:
+            numbers = pd.factorize(table[role])[0] + 1
+            numbered[role] = pd.Categorical(numbers).rename_categories(str)
+    first_rows = {kind: row.partition(" of ")[0] for kind, row in table.attrs.get("first_rows", {}).items()}
+    merged: dict[str, list[str]] = {role: [] for role in table.attrs.get("merged", {})}
+    numbered.attrs = table.attrs | {"first_rows": first_rows, "merged": merged}
     return numbered
 
 
 def simulated_subjects(seed: int) -> pd.DataFrame:
     """Return six REINFORCE learners, each with five sessions of unsignalled blocks."""
-    rng, sessions = np.random.default_rng(seed), []
-    pairs = [(0.4, 0.1), (0.1, 0.4), (0.4, 0.05), (0.05, 0.4)]
-    task = RandomBlocks(*(Concurrent(*map(Baited, pair)) for pair in pairs), lengths=(40, 60), shuffled=True)
+    rng = np.random.default_rng(seed)
+    rates = [(0.4, 0.1), (0.1, 0.4), (0.4, 0.05), (0.05, 0.4)]
+    blocks = [Concurrent(Baited(left), Baited(right)) for left, right in rates]
+    task = RandomBlocks(*blocks, lengths=(40, 60), shuffled=True)
+    subjects = []
     for subject in range(1, 7):
         learner = Reinforce(eta=rng.uniform(0.5, 1), beta=0.3)
-        trials = simulate(
-            learner, task, trials=400, agents=5, seed=int(rng.integers(2**32)), record_every=1
-        ).to_trials()
+        run = simulate(learner, task, trials=400, agents=5, seed=int(rng.integers(2**32)), record_every=1)
+        trials = run.to_trials()
         sides = trials["choice"].cat.rename_categories(["left", "right"])
-        sessions.append(trials.assign(subject=f"Simulated {subject}", session=trials["subject"], choice=sides))
-    trials = read_trials(pd.concat(sessions, ignore_index=True), rates=["rate_1", "rate_2"])
+        # Each agent of the run becomes one session of this subject.
+        subjects.append(trials.assign(subject=f"Simulated {subject}", session=trials["subject"], choice=sides))
+    trials = read_trials(pd.concat(subjects, ignore_index=True), rates=["rate_1", "rate_2"])
     trials.attrs["credit"] = (
         "These subjects are simulated, by REINFORCE with β = 0.3 on two baited arms. No animal made these choices."
     )

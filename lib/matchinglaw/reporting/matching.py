@@ -14,7 +14,9 @@ from matchinglaw.reporting.words import Finding, Page, counted, quoted, series, 
 
 
 def compared(study: Study) -> list[str]:
-    return [quoted(option) for option in (study.has_trials and study.settings.pair) or study.options]
+    """Return the names of the two options whose ratios are fitted."""
+    options = study.settings.pair if study.has_trials and study.settings.pair else study.options
+    return [quoted(option) for option in options]
 
 
 def matching_findings(study: Study) -> list[Finding]:
@@ -71,12 +73,13 @@ def show_matching(study: Study, page: Page) -> None:
     plots.matching_plot(axes, fit, label="Fitted line")
     plots.legend(canvas)
     first, second = compared(study)
-    unit = f"one {series([*map(escape, dict.fromkeys(['subject', *study.settings.unit]))])}"
+    columns = dict.fromkeys(["subject", *study.settings.unit])
+    unit = series([escape(name) for name in columns]) if study.has_trials else "row"
     dropped = f" Another {fit.dropped:,} had a zero count, and so no logarithm." if fit.dropped else ""
     page.figure(
         canvas,
         f"""Ratios are of {first} to {second}. The sensitivity is {fit.sensitivity} and the log bias is {fit.log_bias},
-        from {len(fit.units):,} units, each of which is {unit if study.has_trials else "one row"}.{dropped} The 95%
+        from {len(fit.units):,} units, each of which is one {unit}.{dropped} The 95%
         intervals treat each {fit.grouping} as independent.""",
         alt="Log ratio of choices against log ratio of rewards, one point for each unit, with the fitted line.",
     )
@@ -85,15 +88,17 @@ def show_matching(study: Study, page: Page) -> None:
 
 
 def show_subjects(fit: MatchingFit, page: Page) -> None:
-    subjects = fit.subjects
-    rows = [
-        (row.Index, Estimate(row.sensitivity, row.low, row.high), Estimate(row.log_bias, row.bias_low, row.bias_high))
-        + (row.units,)
-        for row in subjects[subjects["note"] == ""].itertuples()
-    ]
+    rows, unfitted = [], []
+    for row in fit.subjects.itertuples():
+        if row.note:
+            unfitted.append(quoted(row.Index))
+        else:
+            sensitivity = Estimate(row.sensitivity, row.low, row.high)
+            log_bias = Estimate(row.log_bias, row.bias_low, row.bias_high)
+            rows.append((row.Index, sensitivity, log_bias, row.units))
     if rows:
         page.table(["Subject", "Sensitivity", "Log bias", "Units"], rows, most=40)
-    if unfitted := [quoted(name) for name in subjects.index[subjects["note"] != ""]]:
+    if unfitted:
         page.say(
             f"""A line needs three units with different ratios of reward. That leaves
             {counted(len(unfitted), "subject")} with no line of their own: {series(unfitted)}."""

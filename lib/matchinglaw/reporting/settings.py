@@ -63,7 +63,9 @@ class Settings:
 
     @property
     def hides_names(self) -> bool:
-        return (for_site() and self.is_own_data) if self.anonymous == "auto" else self.anonymous
+        if self.anonymous == "auto":
+            return for_site() and self.is_own_data
+        return self.anonymous
 
 
 def private_settings(parameters: Mapping[str, Any]) -> list[str]:

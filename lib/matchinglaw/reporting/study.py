@@ -21,13 +21,15 @@ from matchinglaw.reporting.loading import load
 from matchinglaw.reporting.settings import Settings
 
 Result = TypeVar("Result")
+NEEDS_TRIALS = "This needs single trials, and the data are counts."
 
 
 class Study:
     """Each analysis runs when it is first asked for. It is None if the data rule it out, and `skipped` says why."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.skipped = settings, dict[str, str]()
+        self.settings = settings
+        self.skipped: dict[str, str] = {}
         with advising_on(dataclasses.asdict(settings)):
             self.table = load(settings)
             if self.has_trials:
@@ -40,11 +42,14 @@ class Study:
     @property
     def name(self) -> str:
         """What to call the data, with no folder in it."""
-        data, files = self.settings.data, self.table.attrs.get("files", 1)
+        data = self.settings.data
         if not self.settings.is_own_data:
             return "simulated subjects" if data == "simulated" else f"the public {data}"
-        if files > 1 or self.settings.hides_names:
-            return f"{files:,} files" if files > 1 else "one file"
+        files = self.table.attrs.get("files", 1)
+        if files > 1:
+            return f"{files:,} files"
+        if self.settings.hides_names:
+            return "one file"
         return PurePath(data[0] if isinstance(data, list) else data).name or "one file"
 
     @property
@@ -55,8 +60,9 @@ class Study:
         return [self.table.attrs["headers"][role] for role in ("responses_1", "responses_2")]
 
     def attempt(self, name: str, analysis: Callable[[], Result], needs_trials: bool = True) -> Result | None:
+        """Return an analysis's result or, if the data rule it out, note why under `name` in `skipped`."""
         if needs_trials and not self.has_trials:
-            self.skipped[name] = "This needs single trials, and the data are counts."
+            self.skipped[name] = NEEDS_TRIALS
             return None
         try:
             with advising_on(dataclasses.asdict(self.settings)):
@@ -97,8 +103,9 @@ class Study:
     @property
     def best_learner(self) -> str | None:
         """The best of the models that can play the task."""
-        comparison = self.comparison
-        return next((name for name in comparison.scores.index if name in comparison.fits), None) if comparison else None
+        if not self.comparison:
+            return None
+        return next((name for name in self.comparison.scores.index if name in self.comparison.fits), None)
 
     @cached_property
     def checks(self) -> Checks | None:
@@ -108,8 +115,7 @@ class Study:
         fit = self.comparison.fits[self.best_learner]
 
         def check() -> Checks:
-            return predictive_checks(
-                {"Subjects": self.table, "Simulated": fit.simulate(self.baited, self.settings.seed)}
-            )
+            simulated = fit.simulate(self.baited, self.settings.seed)
+            return predictive_checks({"Subjects": self.table, "Simulated": simulated})
 
         return self.attempt("checks", check)

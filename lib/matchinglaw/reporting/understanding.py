@@ -2,8 +2,9 @@
 
 from matchinglaw import plots
 from matchinglaw.data.cells import BLANKS
+from matchinglaw.data.columns import is_extra
 from matchinglaw.publishing.markup import escape
-from matchinglaw.reporting.study import Study
+from matchinglaw.reporting.study import NEEDS_TRIALS, Study
 from matchinglaw.reporting.words import Page, counted, quoted, series, skip
 
 WITHOUT_COLUMN = {
@@ -37,20 +38,22 @@ def roles(study: Study) -> list[str]:
     notes = study.table.attrs
     taken = {role: f"column {quoted(name)}" for role, name in notes["headers"].items()}
     if role := notes.get("from_file_names"):
-        taken[role] = " and ".join(filter(None, ["the file's name", taken.get(role)]))
+        taken[role] = f"the file's name and {taken[role]}" if role in taken else "the file's name"
     if notes.get("blocks_from_rates"):
         taken["block"] = "changes in the programmed rates"
-    used = [f"{role.replace('_', ' ')} from {source}" for role, source in taken.items() if " " not in role]
+    used = [f"{role.replace('_', ' ')} from {source}" for role, source in taken.items() if not is_extra(role)]
     lines = [f"**Read:** {'; '.join(used)}."]
-    absent = [role for role in WITHOUT_COLUMN if role not in taken and (study.has_trials or role == "subject")]
-    if absent:
-        lines.append(f"**Assumed:** {'; '.join(WITHOUT_COLUMN[role] for role in absent)}.")
-    return [*lines, f"**Ignored:** {series([*map(quoted, notes['ignored'])], most=30) or 'no column'}."]
+    optional = list(WITHOUT_COLUMN) if study.has_trials else ["subject"]
+    if assumed := [WITHOUT_COLUMN[role] for role in optional if role not in taken]:
+        lines.append(f"**Assumed:** {'; '.join(assumed)}.")
+    ignored = series([quoted(name) for name in notes["ignored"]], most=30)
+    lines.append(f"**Ignored:** {ignored or 'no column'}.")
+    return lines
 
 
 def adjustments(study: Study) -> list[str]:
-    notes, lines = study.table.attrs, []
-    left_out = []
+    notes = study.table.attrs
+    lines, left_out = [], []
     if notes.get("missed"):
         marks = dict.fromkeys("empty" if code in BLANKS else quoted(code) for code in notes["missed_codes"])
         left_out.append(f"{counted(notes['missed'], 'missed trial')}, whose choice is {' or '.join(marks)}")
@@ -75,7 +78,7 @@ def adjustments(study: Study) -> list[str]:
 
 def show_session(study: Study, page: Page) -> None:
     if not study.has_trials:
-        return skip(page, "This needs single trials, and the data are counts.")
+        return skip(page, NEEDS_TRIALS)
     if study.settings.hides_names:
         return skip(page, "This report withholds single trials. To show them, give -p anonymous false.")
     made = study.table.dropna(subset="choice")

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Protocol
 from matchinglaw.analysis.estimates import Estimate
 from matchinglaw.publishing.markup import escape
 
+TYPED_SETTING = r"""(-p \w+ (?:"[^"`\n]*"|'[^'`\n]*'|[\w-]+))"""  # -p NAME VALUE, whose value may be quoted
+
 
 class Page(Protocol):
     """A notebook's `Chapter`, or a web page."""
@@ -37,20 +39,27 @@ def quoted(text: Any) -> str:
 
 def series(items: Sequence[str], most: int = 12) -> str:
     """Join words as in "a, b and c"."""
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
 
 
 def side_of(estimate: Estimate, mark: float, below: str, unclear: str, above: str) -> str:
     """Choose words by where a whole interval lies."""
-    return above if estimate.low > mark else below if estimate.high < mark else unclear
+    if estimate.low > mark:
+        return above
+    if estimate.high < mark:
+        return below
+    return unclear
 
 
 def advice(message: str) -> str:
     """Return a message as Markdown, with what the reader is to type as code, where no quotation mark is curled."""
-    parts = re.split(r"""(-p \w+ (?:"[^"`\n]*"|'[^'`\n]*'|[\w-]+))""", message)
+    parts = re.split(TYPED_SETTING, message)  # prose and settings, by turns
     words = " ".join(f"`{part}`" if at % 2 else escape(part) for at, part in enumerate(parts))
-    return re.sub(r"` (?=[.,])", "`", words)
+    return re.sub(r"` (?=[.,])", "`", words)  # no space before a full stop or comma
 
 
 def skip(page: Page, reason: str) -> None:
