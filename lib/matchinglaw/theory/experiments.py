@@ -17,9 +17,9 @@ def baited_pairs(total_rate: float, ratios: Sequence[float] = RATIOS) -> list[Co
 
 
 def sensitivity(total_rate: float, horizon: float = 0, beta: float = 0, ratios: Sequence[float] = RATIOS) -> float:
-    """Return the slope of the generalized matching law through REINFORCE's fixed points on `baited_pairs`.
+    """Return the slope of the generalized matching law through REINFORCE's fixed points.
 
-    `total_rate` and `ratios` are as there.
+    The schedules are `baited_pairs(total_rate, ratios)`.
 
     >>> round(ml.theory.sensitivity(total_rate=0.4, horizon=1), 3)
     0.724
@@ -30,7 +30,8 @@ def sensitivity(total_rate: float, horizon: float = 0, beta: float = 0, ratios: 
         incomes = policy * returns(schedule, policy)
         log_rewards.append(np.log(incomes[0] / incomes[1]))
         log_choices.append(np.log(policy[0] / policy[1]))
-    return float(np.polyfit(log_rewards, log_choices, 1)[0])
+    slope, _ = np.polyfit(log_rewards, log_choices, deg=1)
+    return float(slope)
 
 
 def trials_to_settle(eta: float, schedule: Concurrent, patience: float = 400) -> int:

@@ -32,25 +32,42 @@ def periodic(pattern: Sequence[int], arms: int = 2) -> Controller:
     """
     if not len(pattern) or not set(pattern) <= set(range(arms)):
         raise ValueError(f"pattern must list one or more arms from 0 to {arms - 1}, not {pattern}.")
-    following = np.roll(np.arange(len(pattern)), -1)
-    return Controller(np.eye(arms)[list(pattern)], np.broadcast_to(following[:, None, None], (len(pattern), arms, 2)))
+    # The memory state is the place in the pattern. It moves on by one, whatever was chosen and whatever it paid.
+    next_place = np.roll(np.arange(len(pattern)), -1)
+    after = np.broadcast_to(next_place[:, None, None], (len(pattern), arms, 2))
+    return Controller(probabilities=np.eye(arms)[list(pattern)], after=after)
 
 
 def as_controller(policy: Policy, arms: int) -> tuple[Controller, tuple[int, ...]]:
     """Check a policy. Return it as a controller, and the shape that results for it should have."""
-    given = np.asarray(policy.probabilities if isinstance(policy, Controller) else policy, dtype=float)
-    if set(given.shape[-1:] if isinstance(policy, Controller) else given.shape) != {arms}:
+    if isinstance(policy, Controller):
+        given = np.asarray(policy.probabilities, dtype=float)
+        axes_of_arms = given.shape[-1:]
+    else:
+        given = np.asarray(policy, dtype=float)
+        axes_of_arms = given.shape
+    if set(axes_of_arms) != {arms}:
         raise ValueError(f"The policy needs one probability for each of the {arms} arms, but has shape {given.shape}.")
+
     rows = given.reshape(-1, arms)
-    if not (rows.min() >= 0 and abs(rows.sum(axis=1) - 1).max() < 1e-5):
+    totals = rows.sum(axis=1, keepdims=True)
+    if not (rows.min() >= 0 and abs(totals - 1).max() < 1e-5):
         raise ValueError(f"The policy's probabilities must be at least 0 and sum to 1, not {given.tolist()}.")
+
     if isinstance(policy, Controller):
         after = np.asarray(policy.after)
         if after.shape != (*rows.shape, 2) or not np.isin(after, range(len(rows))).all():
             raise ValueError(f"`after` must have shape {(*rows.shape, 2)} and hold states from 0 to {len(rows) - 1}.")
     else:
-        after = (np.arange(rows.size) % len(rows)).repeat(2).reshape(*rows.shape, 2)
-    return Controller(rows / rows.sum(axis=1, keepdims=True), after.astype(np.int64)), given.shape
+        after = remember_choices(len(rows), arms)
+    return Controller(rows / totals, after.astype(np.int64)), given.shape
+
+
+def remember_choices(memory_states: int, arms: int) -> np.ndarray:
+    """Return `after` for a policy whose memory state is its last few choices, read as the digits of a number."""
+    # State m and choice a lead to m × arms + a, which appends a digit. The remainder drops the oldest one.
+    appended = np.arange(memory_states * arms).reshape(memory_states, arms, 1)
+    return (appended % memory_states).repeat(2, axis=2)  # the same with a reward as without
 
 
 class Trace(NamedTuple):
@@ -65,7 +82,9 @@ def as_trace(horizon: float, beta: float) -> Trace:
         raise ValueError("Give horizon (a sharp trace) or beta (a discounted one), not both.")
     if beta:
         return Trace(math.inf, check("beta", beta, Discount))
-    return Trace(horizon if horizon == math.inf else check("horizon", horizon, Whole), 1.0)
+    if horizon != math.inf:
+        horizon = check("horizon", horizon, Whole)
+    return Trace(horizon, beta=1.0)
 
 
 class Evaluation:
@@ -85,6 +104,7 @@ class Evaluation:
         return np.nansum(self.occupancy[:, None] * self.probabilities * self.payoffs, axis=0)
 
     def advantage(self, credit: np.ndarray) -> np.ndarray:
+        """Return each choice's credit, less the mean credit of the choices made in its memory state."""
         return credit - (self.probabilities * credit).sum(axis=-1, keepdims=True)
 
     def drift(self, credit: np.ndarray) -> np.ndarray:

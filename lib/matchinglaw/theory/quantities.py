@@ -14,6 +14,7 @@ from matchinglaw.theory.policies import Evaluation, Policy, Trace, as_controller
 
 
 def evaluate(schedule: Schedule, policy: Policy) -> tuple[Evaluation, tuple[int, ...]]:
+    """Return the policy's long run, and the shape that results for it should have."""
     controller, shape = as_controller(policy, schedule.arms)
     # A subclass may pay differently, so only these exact types use the formulas.
     if len(controller.probabilities) == 1 and (type(schedule) is Concurrent or type(schedule) is SelfControl):
@@ -32,7 +33,8 @@ def returns(schedule: Schedule, policy: Policy) -> np.ndarray:
 
 def income(schedule: Schedule, policy: Policy) -> float:
     """Return the expected reward per trial."""
-    return float(evaluate(schedule, policy)[0].incomes.sum())
+    evaluation, _ = evaluate(schedule, policy)
+    return float(evaluation.incomes.sum())
 
 
 def marginal_incomes(schedule: Schedule, policy: Policy) -> np.ndarray:
@@ -67,8 +69,10 @@ def gradient(schedule: Schedule, policy: Policy) -> np.ndarray:
 
 def lag_terms(schedule: Schedule, policy: Policy, lags: int) -> np.ndarray:
     """Return ⟨h_t e_{t−k}⟩ for k from 0 to `lags`, along the first axis. The drift is their weighted sum."""
-    (evaluation, shape), lags = evaluate(schedule, policy), check("lags", lags, Whole)
+    evaluation, shape = evaluate(schedule, policy)
+    lags = check("lags", lags, Whole)
     if isinstance(evaluation, Solution):
         return evaluation.lag_terms(lags).reshape(-1, *shape)
-    sums = [evaluation.drift(evaluation.credit(Trace(lag, 1.0))) for lag in range(lags + 1)]
-    return np.diff(sums, axis=0, prepend=0).reshape(-1, *shape)
+    # The drift at horizon k is the sum of the terms up to k, so the terms are the differences between drifts.
+    drifts = [evaluation.drift(evaluation.credit(Trace(horizon, beta=1.0))) for horizon in range(lags + 1)]
+    return np.diff(drifts, axis=0, prepend=0).reshape(-1, *shape)
