@@ -4,7 +4,9 @@ import ast
 import dataclasses
 import inspect
 import textwrap
-from typing import Any, Literal, get_args, get_origin
+from collections import defaultdict
+from types import FunctionType
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import matchinglaw as ml
 from matchinglaw.checks import declared_limits
@@ -12,6 +14,7 @@ from matchinglaw.rules import Rule, hints_of
 from matchinglaw.schedules.concurrent import Arm
 
 NOT_SHOWN = {"expected_reward", "expectation_rate", "forget"}  # a simulation never calls them
+CONTROLS = {bool: "switch", int: "whole", float: "number"}  # any other type is typed as "text"
 
 
 def describe(value: Any) -> Any:
@@ -22,14 +25,20 @@ def describe(value: Any) -> Any:
     return [describe(each) for each in value] if isinstance(value, tuple) else value
 
 
+def example_learners() -> list[Rule]:
+    """Return one of each public learner, at its defaults. `FixedPolicy` has none, so it tosses a coin."""
+    public = [getattr(ml, name) for name in dir(ml)]
+    classes = [each for each in public if isinstance(each, type) and issubclass(each, ml.Learner)]
+    classes.remove(ml.Learner)
+    return [cls((0.5, 0.5)) if cls is ml.FixedPolicy else cls() for cls in classes]
+
+
 def examples() -> dict[str, list[Rule]]:
     """Return what the form starts from, for each rule that it offers."""
     rich, lean = ml.Baited(0.3), ml.Baited(0.1)
     pair, swapped = ml.Concurrent(rich, lean), ml.Concurrent(lean, rich)
-    public = [getattr(ml, name) for name in dir(ml)]
-    classes = [each for each in public if isinstance(each, type) and issubclass(each, ml.Learner)]
     return {
-        "learner": [cls((0.5, 0.5)) if cls is ml.FixedPolicy else cls() for cls in classes if cls is not ml.Learner],
+        "learner": example_learners(),
         "schedule": [
             pair,
             ml.Blocks(pair, swapped, length=2_000),
@@ -48,10 +57,11 @@ def catalogue() -> dict[str, Any]:
     entries = {}
     for kind, rules in examples().items():
         for rule in rules:
-            cls: Any = type(rule)
+            cls = type(rule)
+            first_line = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
             entries[cls.__name__] = {
                 "kind": kind,
-                "summary": inspect.cleandoc(cls.__doc__).partition("\n")[0].replace("`", ""),
+                "summary": first_line.replace("`", ""),
                 "example": describe(rule),
                 "controls": {field.name: control_for(rule, field) for field in dataclasses.fields(rule)},
                 "code": editable_source(cls) if kind == "learner" else "",
@@ -60,41 +70,63 @@ def catalogue() -> dict[str, Any]:
 
 
 def control_for(rule: Rule, field: dataclasses.Field) -> dict[str, Any]:
-    value, hint = getattr(rule, field.name), hints_of(type(rule))[field.name]
-    first = value[0] if isinstance(value, tuple) and value else value
-    if isinstance(first, Rule):
-        return {
-            "type": "rules" if isinstance(value, tuple) else "rule",
-            "of": "arm" if isinstance(first, Arm) else "schedule",
-        }
-    optional = {"optional": field.default is not dataclasses.MISSING}
+    """Describe the control for one field, as `lab-form.js` reads it."""
+    value = getattr(rule, field.name)
+    if isinstance(value, Rule):
+        return {"type": "rule", "of": kind_of(value)}
+    if isinstance(value, tuple) and value and isinstance(value[0], Rule):
+        return {"type": "rules", "of": kind_of(value[0])}
+
+    hint = hints_of(type(rule))[field.name]
+    optional = field.default is not dataclasses.MISSING
     if get_origin(hint) is Literal:
-        return {"type": "choice", "among": get_args(hint), **optional}
-    plain = get_args(hint)[0] if hasattr(hint, "__metadata__") else hint
+        return {"type": "choice", "among": get_args(hint), "optional": optional}
+    bare_type = get_args(hint)[0] if get_origin(hint) is Annotated else hint
     limits = declared_limits(hint)
-    ends = {"min": limits.get("ge", limits.get("gt")), "max": limits.get("le", limits.get("lt"))}
-    return {"type": {bool: "switch", int: "whole", float: "number"}.get(plain, "text"), **ends, **optional}
+    return {
+        "type": CONTROLS.get(bare_type, "text"),
+        "min": limits.get("ge", limits.get("gt")),
+        "max": limits.get("le", limits.get("lt")),
+        "optional": optional,
+    }
 
 
-def editable_source(cls: Any) -> str:
+def kind_of(part: Rule) -> str:
+    return "arm" if isinstance(part, Arm) else "schedule"
+
+
+def editable_source(cls: type) -> str:
     """Return a subclass that repeats a learner's methods, with the imports that they need."""
-    methods = {name: each for parent in reversed(cls.__mro__) for name, each in vars(parent).items()}
-    shown = [
-        each
-        for name, each in methods.items()
-        if inspect.isfunction(each)
-        and name[0] != "_"
-        and name not in NOT_SHOWN
-        and "super" not in each.__code__.co_names
-    ]
-    sources, imports = [inspect.getsource(each) for each in shown], dict[str, set[str]]()
-    for method, source in zip(shown, sources, strict=True):
-        for node in ast.walk(ast.parse(textwrap.dedent(source))):
-            if isinstance(node, ast.Name) and node.id in method.__globals__ and node.id != "np":
-                home = getattr(method.__globals__[node.id], "__module__", "")
-                imports.setdefault(home if home.startswith(("math", "matchinglaw")) else method.__module__, set()).add(
-                    node.id
-                )
-    lines = [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(imports.items())]
-    heading = "\n".join(["import numpy as np", "import matchinglaw as ml", *lines])
-    return f"{heading}\n\n\nclass My{cls.__name__}(ml.{cls.__name__}):\n" + "\n".join(sources)
+    methods = editable_methods(cls)
+    imports = "\n".join(["import numpy as np", "import matchinglaw as ml", *imports_for(methods)])
+    body = "\n".join(inspect.getsource(method) for method in methods)
+    return f"{imports}\n\n\nclass My{cls.__name__}(ml.{cls.__name__}):\n{body}"
+
+
+def editable_methods(cls: type) -> list[FunctionType]:
+    """Return a learner's public methods, its own and inherited, in the order in which they were first defined."""
+    members: dict[str, Any] = {}
+    for ancestor in reversed(cls.__mro__):
+        members.update(vars(ancestor))
+    public = [each for name, each in members.items() if not name.startswith("_") and name not in NOT_SHOWN]
+    # Copied into a subclass, a method that calls super() would call its own original, and do its work twice.
+    return [each for each in public if inspect.isfunction(each) and "super" not in each.__code__.co_names]
+
+
+def imports_for(methods: list[FunctionType]) -> list[str]:
+    names_in: dict[str, set[str]] = defaultdict(set)
+    for method in methods:
+        for name in globals_used_by(method) - {"np"}:
+            names_in[home_of(name, method)].add(name)
+    return [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(names_in.items())]
+
+
+def globals_used_by(method: FunctionType) -> set[str]:
+    tree = ast.parse(textwrap.dedent(inspect.getsource(method)))
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in method.__globals__}
+
+
+def home_of(name: str, method: FunctionType) -> str:
+    """Return the module that defines a name. A constant or an alias does not say, so it comes from the method's."""
+    module = getattr(method.__globals__[name], "__module__", "")
+    return module if module.startswith(("math", "matchinglaw")) else method.__module__
