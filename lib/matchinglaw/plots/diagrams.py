@@ -9,6 +9,8 @@ from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
 from matchinglaw.plots.style import ARMS, GREY, INK, SERIES, Canvas, figure, legend
 
 Point = tuple[float, float]
+INCHES_PER_UNIT = 0.52  # a sheet is 10 units wide, and a figure 5.2 inches
+POINTS_PER_UNIT = int(72 * INCHES_PER_UNIT)
 
 
 class Diagram(NamedTuple):
@@ -19,7 +21,7 @@ class Diagram(NamedTuple):
 
 def sheet(height: float) -> tuple[Canvas, Axes]:
     """Return a blank drawing, 10 units wide and `height` high."""
-    canvas, axes = figure(height=0.52 * height)
+    canvas, axes = figure(height=INCHES_PER_UNIT * height)
     axes.set(xlim=(0, 10), ylim=(0, height), aspect="equal")
     axes.axis("off")
     return canvas, axes
@@ -37,14 +39,16 @@ def node(axes: Axes, at: Point, text: str, radius: float = 0.4, colour: str = IN
 
 def arrow(axes: Axes, start: Point, end: Point, gaps: Point = (0, 0), bend: float = 0, **style: Any) -> None:
     """Draw an arrow that stops `gaps` units short of its two ends."""
-    shape: dict[str, Any] = {
+    usual: dict[str, Any] = {
+        "shrinkA": POINTS_PER_UNIT * gaps[0],
+        "shrinkB": POINTS_PER_UNIT * gaps[1],
         "arrowstyle": "-|>",
         "mutation_scale": 12,
         "connectionstyle": f"arc3,rad={bend}",
         "color": INK,
         "lw": 1.2,
     }
-    axes.add_patch(FancyArrowPatch(start, end, shrinkA=37 * gaps[0], shrinkB=37 * gaps[1], **shape | style))
+    axes.add_patch(FancyArrowPatch(start, end, **usual | style))
 
 
 def perceptron() -> Diagram:
@@ -60,13 +64,10 @@ def perceptron() -> Diagram:
     node(axes, output, "a", 0.6)
     arrow(axes, total, output, (0.62, 0.62))
     arrow(axes, (5.2, 4.2), total, (0, 0.62), color=GREY)
-    for at, text in [
-        ((1.7, 5.3), "Inputs"),
-        ((5.2, 4.5), "Bias"),
-        ((6.6, 3.0), "logistic"),
-        ((8.0, 1.3), "Output,\n0 to 1"),
-    ]:
-        label(axes, at, text)
+    label(axes, (1.7, 5.3), "Inputs")
+    label(axes, (5.2, 4.5), "Bias")
+    label(axes, (6.6, 3.0), "logistic")
+    label(axes, (8.0, 1.3), "Output,\n0 to 1")
     return Diagram(
         canvas,
         """The perceptron, being shown the second stimulus. That turns on one input, so the sum is that input's weight
@@ -77,11 +78,13 @@ def perceptron() -> Diagram:
 
 def baited_arm() -> Diagram:
     canvas, axes = sheet(4.0)
-    arrivals, visits, holds = {2, 4, 9}, {1, 6, 7, 10}, False
+    arrivals, visits = {2, 4, 9}, {1, 6, 7, 10}
     for height, name in [(3.4, "Bait arrives"), (2.5, "Arm holds bait"), (1.6, "Arm is chosen"), (0.7, "Reward")]:
         label(axes, (2.5, height), name, ha="right")
+    holds = False
     for trial in range(1, 11):
-        x, holds = 2.4 + 0.72 * trial, holds or trial in arrivals
+        x = 2.4 + 0.72 * trial
+        holds = holds or trial in arrivals
         axes.add_patch(Rectangle((x - 0.36, 2.25), 0.72, 0.5, facecolor=ARMS[4] if holds else "white", edgecolor=GREY))
         if trial in arrivals:
             arrow(axes, (x, 3.7), (x, 2.8))
@@ -119,7 +122,7 @@ def two_futures() -> Diagram:
 def traces() -> Diagram:
     canvas, panels = figure(2, height=3.6, sharex=True)
     lags = np.arange(13)
-    shapes = [("Sharp trace, τ = 4", 1.0 * (lags <= 4)), ("Discounted trace, β = 0.8", 0.8**lags)]
+    shapes = [("Sharp trace, τ = 4", np.where(lags <= 4, 1.0, 0.0)), ("Discounted trace, β = 0.8", 0.8**lags)]
     for axes, colour, (title, weights) in zip(panels, SERIES, shapes, strict=False):
         axes.bar(lags, weights, color=colour)
         axes.set(title=title, ylabel="Weight", yticks=[0, 1], xlim=(12.6, -0.6), xticks=lags[::2])

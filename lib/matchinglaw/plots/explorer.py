@@ -33,10 +33,10 @@ def explorer(
 
     def axis(name: str, title: str) -> dict[str, Any]:
         values = np.concatenate([each[name] for frame in frames.values() for each in frame])
-        limits = [values.min() - 0.03 * np.ptp(values), values.max() + 0.03 * np.ptp(values)]
+        margin = 0.03 * np.ptp(values)
         return {
             "title": {"text": title, "standoff": 6},
-            "range": np.array(limits).tolist(),
+            "range": [float(values.min() - margin), float(values.max() + margin)],
             "fixedrange": True,
             "automargin": True,
         }
@@ -46,7 +46,7 @@ def explorer(
             "label": label,
             "name": (notes or {}).get(label, ""),
             "method": "restyle",
-            "args": [{name: [each[name] for each in frame] for name in "xy"}],
+            "args": [{"x": [each["x"] for each in frame], "y": [each["y"] for each in frame]}],
         }
         for label, frame in frames.items()
     ]
