@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from matchinglaw.analysis.estimates import Estimate
-from matchinglaw.publishing.markup import Markup, escape, table
+from matchinglaw.publishing.markup import Markup, escape, table, with_minus_signs
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MIME = "application/vnd.matchinglaw.claims+json"
 FORMAT = 1
+MOST_REASONS = 3  # claims that a withdrawal names
 
 
 class Claim(NamedTuple):
@@ -34,49 +35,56 @@ def result_of(claim: dict[str, Any]) -> Estimate | str:
     return "none" if claim["value"] is None else Estimate(claim["value"], claim["low"], claim["high"])
 
 
+def anchor_of(claim: dict[str, Any]) -> str:
+    """Return the place on its chapter's page that a claim links to, such as "figure-2"."""
+    return claim.get("evidence") or "verdicts"
+
+
 def withdrawal(against: list[Claim]) -> str:
     """Return what stands in place of a conclusion that this run's claims do not support."""
-    reasons = [f"“{escape(claim.statement.partition(':')[0])}” ({claim.verdict})" for claim in against[:3]]
-    more = f", and {len(against) - 3} more" * (len(against) > 3)
+    named, unnamed = against[:MOST_REASONS], against[MOST_REASONS:]
+    reasons = [f"“{escape(claim.statement.partition(':')[0])}” ({claim.verdict})" for claim in named]
+    more = f", and {len(unnamed)} more" if unnamed else ""
     return f"*The book's usual conclusion does not follow from this run. See {'; '.join(reasons)}{more}.*"
 
 
 def claims_table(claims: list[dict[str, Any]], page_of: Callable[[dict[str, Any]], str] = lambda claim: "") -> str:
     """Return a Markdown table of claims, in two columns so that it fits a phone. `page_of` gives their addresses."""
 
-    def link(claim: dict[str, Any]) -> str:
-        anchor = claim.get("evidence") or "verdicts"
-        words = f"See the {anchor.partition('-')[0]}"
-        return f'<a href="{html.escape(page_of(claim))}#{html.escape(anchor)}">{words}</a>'
-
-    rows = [
-        (
+    def row(claim: dict[str, Any]) -> tuple[Markup, Markup]:
+        anchor = anchor_of(claim)
+        address = html.escape(f"{page_of(claim)}#{anchor}")
+        link = f'<a href="{address}">See the {anchor.partition("-")[0]}</a>'
+        criterion = escape(with_minus_signs(claim["criterion"]))
+        result = f"**{claim['verdict'].capitalize()}:** {escape(result_of(claim))}"
+        return (
             Markup(f"{escape(claim['statement'])}<br><small>{escape(claim['source'])} · `{claim['id']}`</small>"),
-            Markup(
-                f"**{claim['verdict'].capitalize()}:** {escape(result_of(claim))}"
-                f"<br><small>{escape(claim['criterion'])}. {link(claim)}</small>"
-            ),
+            Markup(f"{result}<br><small>{criterion}. {link}</small>"),
         )
-        for claim in claims
-    ]
-    return table(["Claim", "This run"], rows)
+
+    return table(["Claim", "This run"], map(row, claims))
+
+
+def outputs_of(notebook: dict[str, Any]) -> list[dict[str, Any]]:
+    return [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
 
 
 def record_in(notebook: dict[str, Any]) -> dict[str, Any] | None:
     """Return an executed notebook's last record of its parameters and claims."""
-    outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
-    records = [output["data"][MIME] for output in outputs if MIME in output.get("data", {})]
-    if records and records[-1]["format"] > FORMAT:
-        raise ValueError(f"These claims are in format {records[-1]['format']}, which needs a newer matchinglaw.")
-    return records[-1] if records else None
+    records = [output["data"][MIME] for output in outputs_of(notebook) if MIME in output.get("data", {})]
+    if not records:
+        return None
+    record = records[-1]
+    if record["format"] > FORMAT:
+        raise ValueError(f"These claims are in format {record['format']}, which needs a newer matchinglaw.")
+    return record
 
 
 def read_claims(path: str | os.PathLike[str]) -> "pd.DataFrame":
-    """Read the claims from an executed notebook, or from a built book's `claims.json`.
+    """Read the claims from the file at `path`: an executed notebook, or a built book's `claims.json`.
 
     The frame is indexed by claim id. Its columns are statement, source, expected, value, low, high, criterion,
     verdict and evidence; from `claims.json`, also chapter.
-    `path` is that of either file.
     """
     import pandas as pd
 

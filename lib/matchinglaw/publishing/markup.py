@@ -14,18 +14,27 @@ def escape(value: Any) -> str:
     """Return Markdown that shows a value literally, on one line, whatever markup it contains."""
     if isinstance(value, Markup):
         return value
-    text = f"{value:.4g}" if isinstance(value, float) and not hasattr(value, "low") else str(value)
-    if isinstance(value, float):
-        text = re.sub(r"(?<!e)-", "−", text).replace("nan", "none")
-    # Entities mean the same to Sphinx and JupyterLab; the invisible joiner stops addresses from becoming links.
+    text = number_as_text(value) if isinstance(value, float) else str(value)
+    # Entities mean the same to Sphinx and JupyterLab.
     text = re.sub(r"[\\`*_{}\[\]<>#|$&~!]", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
     text = re.sub(r"&#(36|92);", r"<span>\g<0></span>", text)  # MathJax does not look for $ or \( across elements
+    # An invisible joiner stops an address from becoming a link.
     return re.sub(r"(://|@|www\.)", lambda match: f"{match[0][:-1]}\u2060{match[0][-1]}", text)
+
+
+def number_as_text(number: float) -> str:
+    text = str(number) if hasattr(number, "low") else f"{number:.4g}"  # an `Estimate` chooses its own digits
+    return re.sub(r"(?<!e)-", "−", text).replace("nan", "none")
+
+
+def with_minus_signs(prose: str) -> str:
+    """Give negative numbers a true minus sign in place of a hyphen."""
+    return re.sub(r"(?<=[ (])-(?=\d)", "−", prose)
 
 
 def tidy(markdown: str) -> str:
     """Remove a string literal's indentation, and give negative numbers a true minus sign."""
-    return re.sub(r"(?<=[ (])-(?=\d)", "−", inspect.cleandoc(markdown))
+    return with_minus_signs(inspect.cleandoc(markdown))
 
 
 def table(header: Sequence[Any], rows: Iterable[Iterable[Any]], most: int | None = None) -> str:
