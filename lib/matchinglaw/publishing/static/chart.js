@@ -1,6 +1,8 @@
 // Small SVG charts that follow the page's theme, and the helpers that the widgets share.
 window.book = (() => {
-  const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [400, 290, 54, 16, 10, 44];
+  const [WIDTH, HEIGHT] = [400, 290];
+  const [LEFT, RIGHT, TOP, BOTTOM] = [54, 16, 10, 44]; // margins
+  const INK = "#222222"; // the plots' black, which here is the colour of the page's text
   const DASHES = { dot: "2 4", dash: "7 5" };
 
   function fill(node, attributes, children) {
@@ -15,8 +17,9 @@ window.book = (() => {
     fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
   const dataOf = (widget) => JSON.parse(widget.querySelector("script[type='application/json']").textContent);
   const tint = (colour) =>
-    !colour || colour === "#222222" ? "currentColor" : `color-mix(in srgb, ${colour}, white var(--lift))`;
+    !colour || colour === INK ? "currentColor" : `color-mix(in srgb, ${colour}, white var(--lift))`;
 
+  // About five round numbers within a range.
   function ticks([low, high]) {
     const rough = (high - low) / 5;
     const power = 10 ** Math.floor(Math.log10(rough));
@@ -26,7 +29,9 @@ window.book = (() => {
   }
 
   function marks(series, points) {
-    const style = `stroke: ${tint(series.colour)}; fill: ${series.size && !series.hollow ? tint(series.colour) : "none"}`;
+    const colour = tint(series.colour);
+    const isFilled = series.size && !series.hollow;
+    const style = `stroke: ${colour}; fill: ${isFilled ? colour : "none"}`;
     if (series.size) return points.map(([cx, cy]) => shape("circle", { cx, cy, r: series.size, "stroke-width": 1.5, style }));
     return [shape("polyline", { points: points.join(" "), "stroke-width": 2, "stroke-dasharray": DASHES[series.dash], style })];
   }
@@ -34,9 +39,10 @@ window.book = (() => {
   // Each series has x, y, and perhaps a name, a colour, a dash, or the size of its dots.
   function chart(container, allSeries, xAxis, yAxis, alt) {
     const scale = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
-    const [x, y] = [scale(xAxis.range, LEFT, WIDTH - RIGHT), scale(yAxis.range, HEIGHT - BOTTOM, TOP)];
+    const x = scale(xAxis.range, LEFT, WIDTH - RIGHT);
+    const y = scale(yAxis.range, HEIGHT - BOTTOM, TOP);
     const words = (text, attributes) => shape("text", { "text-anchor": "middle", ...attributes }, text);
-    const number = (value) => (value + 0).toLocaleString("en", { maximumSignificantDigits: 4 });
+    const number = (value) => (value + 0).toLocaleString("en", { maximumSignificantDigits: 4 }); // + 0 turns −0 into 0
     const parts = [
       shape("path", { class: "axis", d: `M${LEFT} ${TOP}V${HEIGHT - BOTTOM}H${WIDTH - RIGHT}` }),
       ...ticks(xAxis.range).map((each) => words(number(each), { x: x(each), y: HEIGHT - BOTTOM + 16 })),

@@ -5,7 +5,8 @@ document.querySelectorAll(".explorer").forEach((explorer) => {
   const [{ steps, active, currentvalue }] = layout.sliders;
   const axes = [layout.xaxis, layout.yaxis].map(({ range, title }) => ({ range, title: title.text }));
   const slider = element("input", { type: "range", min: 0, max: steps.length - 1, value: active });
-  const [reading, plot] = [element("span"), element("div")];
+  const reading = element("span");
+  const plot = element("div");
 
   function show() {
     const { label, name, args: [frame] } = steps[slider.value];

@@ -4,7 +4,8 @@
   const game = document.getElementById("game");
   const part = (name) => document.getElementById(`game-${name}`);
   const { tasks, mice, colours } = dataOf(game);
-  const [TRIALS, SIDES] = [100, ["left", "right"]];
+  const TRIALS = 100;
+  const SIDES = ["left", "right"];
   const buttons = [...game.querySelectorAll(".arms button")];
   const percent = (share) => (Number.isFinite(share) ? `${Math.round(100 * share)}%` : "none");
   let task, firstSide, state, trials;
@@ -12,7 +13,9 @@
   function begin() {
     const others = tasks.filter((each) => each !== task);
     task = others[Math.floor(Math.random() * others.length)];
-    [firstSide, state, trials] = [Math.round(Math.random()), 0, []];
+    firstSide = Math.round(Math.random()); // where the schedule's first arm is
+    state = 0;
+    trials = [];
     part("result").hidden = true;
     buttons.forEach((button) => {
       button.disabled = false;
@@ -20,11 +23,12 @@
     });
   }
 
+  // An outcome is [chance, reward, next state].
   function draw(outcomes) {
-    let left = Math.random();
+    let remaining = Math.random();
     for (const outcome of outcomes) {
-      left -= outcome[0];
-      if (left < 0) return outcome;
+      remaining -= outcome[0];
+      if (remaining < 0) return outcome;
     }
     return outcomes.at(-1);
   }
@@ -46,10 +50,11 @@
     const you = { choices: atFirst.length / TRIALS, rewards: atFirst.filter((each) => each.reward).length / total };
     const dot = (name, { rewards, choices }, look) => ({ name, x: [rewards], y: [choices], ...look });
     const grid = Array.from({ length: 101 }, (_, at) => at / 100);
+    const miceChoose = (rewards) => 1 / (1 + (1 / rewards - 1) ** mice.sensitivity); // the generalized matching law
     const share = (of) => ({ title: `Share of ${of} on the ${first}`, range: [-0.04, 1.04] });
     const series = [
       { name: "The matching law", x: [0, 1], y: [0, 1], dash: "dash", colour: "#808080" },
-      { name: "The mice", x: grid, y: grid.map((x) => 1 / (1 + (1 / x - 1) ** mice.sensitivity)), colour: colours[1] },
+      { name: "The mice", x: grid, y: grid.map(miceChoose), colour: colours[1] },
       dot("Matching", task.matching, { size: 9, hollow: true }),
       dot("Maximizing", task.maximizing, { size: 4 }),
       dot("You", you, { size: 6, colour: colours[2] }),
@@ -80,7 +85,8 @@
     const side = ["f", "j"].indexOf(event.key.toLowerCase());
     const isOther = event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea");
     const { top, bottom } = buttons[0].getBoundingClientRect();
-    if (side >= 0 && !isOther && bottom > 0 && top < window.innerHeight) choose(side);
+    const isInView = bottom > 0 && top < window.innerHeight;
+    if (side >= 0 && !isOther && isInView) choose(side);
   });
   part("save").addEventListener("click", save);
   part("again").addEventListener("click", () => {

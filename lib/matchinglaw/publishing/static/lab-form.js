@@ -11,7 +11,9 @@ window.labForm = (rules) => {
     for (const [name, { type, of }] of Object.entries(rules[rule.rule].controls)) {
       const value = given.fields[name];
       if (value === undefined) continue;
-      rule.fields[name] = type === "rule" ? checked(value, of) : type === "rules" ? value.map((each) => checked(each, of)) : value;
+      if (type === "rule") rule.fields[name] = checked(value, of);
+      else if (type === "rules") rule.fields[name] = value.map((each) => checked(each, of));
+      else rule.fields[name] = value;
     }
     return rule;
   }
@@ -20,7 +22,8 @@ window.labForm = (rules) => {
     if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
     if (value === null) return "None";
     if (typeof value === "boolean") return titled(String(value));
-    return JSON.stringify(typeof value === "object" ? JSON.stringify(value) : value);
+    if (typeof value === "object") return JSON.stringify(JSON.stringify(value)); // no field takes one, so it goes as text
+    return JSON.stringify(value);
   }
 
   function python(rule, className = `ml.${rule.rule}`) {
@@ -29,7 +32,8 @@ window.labForm = (rules) => {
       const value = rule.fields[name];
       if (type === "rules") return value.map((each) => python(each));
       if (type === "rule") return [python(value)];
-      return optional && literal(value) === literal(example.fields[name]) ? [] : [`${name}=${literal(value)}`];
+      const isDefault = optional && literal(value) === literal(example.fields[name]);
+      return isDefault ? [] : [`${name}=${literal(value)}`];
     });
     return `${className}(${given.join(", ")})`;
   }
@@ -53,6 +57,13 @@ window.labForm = (rules) => {
     if (type === "switch") return element("input", { type: "checkbox", checked: value ? "" : null });
     if (type === "text") return element("input", { value: literal(value), spellcheck: false });
     return element("input", { type: "number", value, min, max, step: type === "whole" ? 1 : "any", required: "" });
+  }
+
+  function valueIn(input, { type }) {
+    if (type === "choice") return input.value;
+    if (type === "switch") return input.checked;
+    if (type === "text") return parsed(input.value);
+    return input.valueAsNumber;
   }
 
   function list(items, kind) {
@@ -80,8 +91,9 @@ window.labForm = (rules) => {
     const select = menu(Object.keys(rules).filter((name) => rules[name].kind === kind), rule.rule);
     const fields = element("div", { class: "fields" });
     select.onchange = () => {
-      const rate = kind === "arm" ? rule.fields : null; // an arm keeps its rate when it changes kind
-      Object.assign(rule, exampleOf(select.value), rate && { fields: rate });
+      const example = exampleOf(select.value);
+      rule.rule = example.rule;
+      if (kind !== "arm") rule.fields = example.fields; // an arm keeps its rate when it changes kind
       show(fieldset, rule, title, onNewRule).querySelector("select").focus();
       onNewRule();
     };
@@ -92,9 +104,8 @@ window.labForm = (rules) => {
         continue;
       }
       const input = inputFor(control, value);
-      const readers = { switch: () => input.checked, choice: () => input.value, text: () => parsed(input.value) };
       input.oninput = () => {
-        rule.fields[name] = readers[control.type] ? readers[control.type]() : input.valueAsNumber;
+        rule.fields[name] = valueIn(input, control);
       };
       fields.append(element("label", {}, name, input));
     }

@@ -5,6 +5,7 @@
   const part = (name) => document.getElementById(`lab-${name}`);
   const { rules, files, missing, colours, static: folder } = dataOf(lab);
   const { exampleOf, checked, python, show } = window.labForm(rules);
+  const DEFAULTS = { trials: 20000, agents: 1, seed: 1 };
   const inputs = [...part("settings").querySelectorAll("input")];
   const bytes = Object.values(files).reduce((sum, size) => sum + size, 0);
   const megabytes = (count) => (count / 1e6).toFixed(0);
@@ -28,10 +29,10 @@
   }
 
   function load(given) {
-    [learner, schedule] = [checked(given.learner, "learner"), checked(given.schedule, "schedule")];
+    [learner, schedule] = [checked(given.learner, "learner"), checked(given.schedule, "schedule")]; // both, or neither
     if (given.code) drafts.set(learner.rule, String(given.code));
     else drafts.delete(learner.rule);
-    for (const input of inputs) input.value = given[input.name] ?? { trials: 20000, agents: 1, seed: 1 }[input.name];
+    for (const input of inputs) input.value = given[input.name] ?? DEFAULTS[input.name];
     show(part("learner"), learner, "The learner", showCode);
     show(part("schedule"), schedule, "The schedule");
     showCode();
@@ -58,7 +59,8 @@
 
   function setRunning(isRunning) {
     const hadFocus = [part("run"), part("stop")].includes(document.activeElement);
-    [part("run").disabled, part("stop").disabled] = [isRunning, !isRunning];
+    part("run").disabled = isRunning;
+    part("stop").disabled = !isRunning;
     part("progress").hidden = true;
     if (hadFocus) part(isRunning ? "stop" : "run").focus();
   }
@@ -90,7 +92,8 @@
       const text = `Downloading Python: ${megabytes(data.loaded)} of ${megabytes(bytes)} MB.`;
       if (part("status").textContent !== text) say(text);
     } else if (data.started) {
-      [began, part("progress").hidden] = [performance.now(), true];
+      began = performance.now();
+      part("progress").hidden = true;
       say("Running.");
     } else if (data.printed) {
       showText("printed", part("printed").textContent + data.printed);
@@ -119,6 +122,14 @@
     setRunning(true);
     say("Starting Python.");
     worker.postMessage({ files, source: experiment() });
+  }
+
+  function obstacleToRunning() {
+    if (location.protocol === "file:") {
+      return "A browser cannot start Python from a page on disk. Run “matchinglaw serve”, and open the address that it prints.";
+    }
+    if (missing) return `This copy of the book was built without Python for the lab, because ${missing}. “Copy as Python” still works.`;
+    return "";
   }
 
   async function copy(text) {
@@ -150,10 +161,7 @@
   window.addEventListener("hashchange", openLink);
 
   load({ learner: exampleOf("Reinforce"), schedule: exampleOf("Concurrent") });
-  const obstacle =
-    location.protocol === "file:"
-      ? "A browser cannot start Python from a page on disk. Run “matchinglaw serve”, and open the address that it prints."
-      : missing && `This copy of the book was built without Python for the lab, because ${missing}. “Copy as Python” still works.`;
+  const obstacle = obstacleToRunning();
   part("run").disabled = Boolean(obstacle);
   say(obstacle || `The first run downloads Python from this site, which is ${megabytes(bytes)} MB.`);
   openLink();
