@@ -1,1 +1,1 @@
-"""Notebook parameters, claims, the build and the command line."""
+"""Notebook parameters, claims, the build, and the pages' scripts."""

@@ -7,11 +7,11 @@ import json
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from IPython import get_ipython
-from IPython.display import display
+from IPython.display import DisplayHandle, display
 
 from matchinglaw.analysis.estimates import Estimate, spread
 from matchinglaw.lab.catalogue import describe
@@ -20,6 +20,22 @@ from matchinglaw.publishing import claims, markup, parameters
 OURS = "Our question"
 VERDICTS = {"": ["holds"], "not": ["fails"], "unless": ["fails", "inconclusive"]}  # that a conclusion can ask for
 EXPLORER = "application/vnd.plotly.v1+json"
+
+
+class Conclusion(NamedTuple):
+    """Prose that has its place on the page, and waits there for the claims that it rests on."""
+
+    place: DisplayHandle
+    markdown: str
+    conditions: tuple[str, ...]
+    otherwise: str
+
+    def accepted_verdicts(self) -> dict[str, list[str]]:
+        accepted = {}
+        for condition in self.conditions:
+            word, _, id = condition.rpartition(" ")
+            accepted[id] = VERDICTS[word]
+        return accepted
 
 
 class Chapter:
@@ -37,22 +53,28 @@ class Chapter:
             raise RuntimeError("A chapter runs in Jupyter or under papermill, where it can see its parameters cell.")
         self.parameters, changed = parameters.settle(shell.user_ns["In"], shell.user_ns)
         self.claims: dict[str, claims.Claim] = {}
-        self._evidence, self._exhibits, self._answer = "", 0, ""
-        self._first: Any = None
-        self._waiting: list[tuple[Any, str, tuple[str, ...], str]] = []
-        departures = [f"`{name}` is {value}" for name, value in (paper or {}).items() if self.parameters[name] != value]
-        self.as_published = not departures
+        self._exhibits = 0
+        self._evidence = ""  # the anchor of the latest figure or table
+        self._waiting: list[Conclusion] = []
+        self._opening: Conclusion | None = None
+        self._answer = ""
+
         hidden = private(self.parameters) if private else []
         self._withheld = {name: parameters.WITHHELD for name in hidden if name in changed}
         if changed:
-            shown = {name: f"to {self.text(parameters.without_folders(value))}" for name, value in changed.items()}
-            shown |= dict.fromkeys(self._withheld, "to a value that is withheld")
-            self.say(f"> **This run sets** {', '.join(f'`{name}` {value}' for name, value in shown.items())}.")
+            settings = [f"`{name}` to {self._shown(name, value)}" for name, value in changed.items()]
+            self.say(f"> **This run sets** {', '.join(settings)}.")
+
+        departures = [f"`{name}` is {value}" for name, value in (paper or {}).items() if self.parameters[name] != value]
+        self.as_published = not departures
         if departures:
             self.say(
                 f"> **This run leaves the paper's setting,** in which {' and '.join(departures)}. "
                 "It is not a replication, and the paper's claims are marked *not comparable*."
             )
+
+    def _shown(self, name: str, value: Any) -> str:
+        return "a value that is withheld" if name in self._withheld else self.text(parameters.without_folders(value))
 
     text = staticmethod(markup.escape)
 
@@ -66,24 +88,27 @@ class Chapter:
 
         The claims may come later in the chapter. The first conclusion is its answer, which the front page can quote.
         """
-        handle = display({"text/markdown": "*This conclusion waits for the results below.*"}, raw=True, display_id=True)
-        self._waiting.append((handle, markdown, ids, otherwise))
-        self._first = self._first or handle
+        place = display({"text/markdown": "*This conclusion waits for the results below.*"}, raw=True, display_id=True)
+        conclusion = Conclusion(place, markdown, ids, otherwise)
+        self._waiting.append(conclusion)
+        self._opening = self._opening or conclusion
         self._conclude()
 
     def _conclude(self) -> None:
-        for waiting in list(self._waiting):
-            handle, markdown, ids, otherwise = waiting
-            wanted = {id: VERDICTS[word] for word, _, id in (each.rpartition(" ") for each in ids)}
-            if wanted.keys() <= self.claims.keys():
-                against = [
-                    self.claims[id] for id, verdicts in wanted.items() if self.claims[id].verdict not in verdicts
-                ]
-                text = markup.tidy((otherwise or claims.withdrawal(against)) if against else markdown)
-                handle.update({"text/markdown": text}, raw=True)
-                self._waiting.remove(waiting)
-                if handle is self._first:
-                    self._answer = " ".join(text.split()).removeprefix("**In short.** ")
+        """Show each waiting conclusion whose claims have now all been made."""
+        for conclusion in list(self._waiting):
+            accepted = conclusion.accepted_verdicts()
+            if not all(id in self.claims for id in accepted):
+                continue
+            against = [self.claims[id] for id in accepted if self.claims[id].verdict not in accepted[id]]
+            if against:
+                text = markup.tidy(conclusion.otherwise or claims.withdrawal(against))
+            else:
+                text = markup.tidy(conclusion.markdown)
+            conclusion.place.update({"text/markdown": text}, raw=True)
+            self._waiting.remove(conclusion)
+            if conclusion is self._opening:
+                self._answer = " ".join(text.split()).removeprefix("**In short.** ")
 
     def _exhibit(self, kind: str) -> None:
         """Mark the place of a figure or table. The claims that follow link to it."""
@@ -123,30 +148,25 @@ class Chapter:
 
     def agrees(self, id: str, statement: str, ours: float, expected: float, margin: float, source: str = OURS) -> None:
         """Claim that our whole interval lies within `margin` of `expected`."""
-        self._judge(
-            id,
-            statement,
-            source,
-            ours,
-            expected,
-            expected - margin,
-            expected + margin,
-            f"Needs to be within {margin:.2g} of" if margin else "Needs to be",
-        )
+        test = f"Needs to be within {margin:.2g} of" if margin else "Needs to be"
+        verdict = judge(ours, least=expected - margin, most=expected + margin)
+        self._record(id, statement, source, ours, expected, f"{test} {expected:.4g}", verdict)
 
     def reaches(self, id: str, statement: str, ours: float, expected: float, source: str = OURS) -> None:
         """Claim that a probability is within 0.01 of `expected`, and within a tenth of its distance from 0 or 1."""
-        self.agrees(id, statement, ours, expected, min(0.01, expected / 10, (1 - expected) / 10) or 0.01, source)
+        distance = min(expected, 1 - expected)
+        margin = min(0.01, distance / 10) if distance else 0.01
+        self.agrees(id, statement, ours, expected, margin, source)
 
     def above(self, id: str, statement: str, ours: float, limit: float, source: str = OURS) -> None:
         """Claim that our whole interval lies above `limit`."""
-        self._judge(id, statement, source, ours, limit, math.nextafter(limit, math.inf), math.inf, "Needs to be above")
+        verdict = judge(ours, least=math.nextafter(limit, math.inf), most=math.inf)
+        self._record(id, statement, source, ours, limit, f"Needs to be above {limit:.4g}", verdict)
 
     def below(self, id: str, statement: str, ours: float, limit: float, source: str = OURS) -> None:
         """Claim that our whole interval lies below `limit`."""
-        self._judge(
-            id, statement, source, ours, limit, -math.inf, math.nextafter(limit, -math.inf), "Needs to be below"
-        )
+        verdict = judge(ours, least=-math.inf, most=math.nextafter(limit, -math.inf))
+        self._record(id, statement, source, ours, limit, f"Needs to be below {limit:.4g}", verdict)
 
     def reproduces(self, id: str, statement: str, repeats: Any, published: float, rounding: float, source: str) -> None:
         """Claim that a published figure lies in the range that holds 95% of repeats of its experiment."""
@@ -162,28 +182,48 @@ class Chapter:
 
     def verdicts(self) -> None:
         """Show the claims, and store them in the notebook for `read_claims`."""
-        for _, _, ids, _ in self._waiting:
-            raise ValueError(f"A conclusion rests on {', '.join(ids)}, but the chapter has not made all those claims.")
+        if self._waiting:
+            ids = ", ".join(self._waiting[0].conditions)
+            raise ValueError(f"A conclusion rests on {ids}, but the chapter has not made all those claims.")
         rows = [claim._asdict() for claim in self.claims.values()]
-        record = {"format": claims.FORMAT, "parameters": self.parameters | self._withheld, "claims": rows}
-        record["answer"] = self._answer
+        record = {
+            "format": claims.FORMAT,
+            "parameters": self.parameters | self._withheld,
+            "claims": rows,
+            "answer": self._answer,
+        }
         display({"text/markdown": claims.claims_table(rows), claims.MIME: record}, raw=True)
 
-    def _judge(
-        self, id: str, statement: str, source: str, ours: float, expected: float, least: float, most: float, test: str
-    ) -> None:
-        low, high = getattr(ours, "low", ours), getattr(ours, "high", ours)
-        verdict = (
-            "holds" if least <= low and high <= most else "fails" if high < least or low > most else "inconclusive"
-        )
-        self._record(id, statement, source, ours, expected, f"{test} {expected:.4g}", verdict)
-
     def _record(
-        self, id: str, statement: str, source: str, ours: float, expected: float, test: str, verdict: str
+        self, id: str, statement: str, source: str, ours: float, expected: float, criterion: str, verdict: str
     ) -> None:
         if "Dawson et al., section" in source and not self.as_published:
             verdict = "not comparable"
         ours = ours if isinstance(ours, Estimate) else Estimate(ours)
-        a, b, c, d = (float(each) if math.isfinite(each) else None for each in (expected, ours, ours.low, ours.high))
-        self.claims[id] = claims.Claim(id, statement, source, a, b, c, d, test, verdict, self._evidence)
+        self.claims[id] = claims.Claim(
+            id,
+            statement,
+            source,
+            expected=finite_or_none(expected),
+            value=finite_or_none(ours),
+            low=finite_or_none(ours.low),
+            high=finite_or_none(ours.high),
+            criterion=criterion,
+            verdict=verdict,
+            evidence=self._evidence,
+        )
         self._conclude()
+
+
+def judge(ours: float, least: float, most: float) -> str:
+    """Return the verdict on a number, or on an `Estimate`'s whole interval, that should lie from `least` to `most`."""
+    low, high = getattr(ours, "low", ours), getattr(ours, "high", ours)
+    if least <= low and high <= most:
+        return "holds"
+    if high < least or low > most:
+        return "fails"
+    return "inconclusive"
+
+
+def finite_or_none(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None

@@ -17,7 +17,9 @@ OLD = "old"  # within the scratch folder, where the last site waits during the s
 
 
 def require_replaceable(output: Path) -> None:
-    if output.exists() and not (output / MANIFEST).exists() and (not output.is_dir() or any(output.iterdir())):
+    if not output.exists() or (output / MANIFEST).exists():
+        return
+    if not output.is_dir() or any(output.iterdir()):
         raise BuildError(
             f"{output} holds something other than a built book, so it was left alone. Choose a new folder."
         )
@@ -55,7 +57,8 @@ def publish(site: Path, output: Path, key: str, scratch: Path) -> None:
     """Replace the old site in one step."""
     write_json(site / MANIFEST, {"key": key, "files": sorted(listing(site))})
     if (output / MANIFEST).exists():
-        carry_over(output, site, {output / name for name in [MANIFEST, *read_json(output / MANIFEST)["files"]]})
+        built = [MANIFEST, *read_json(output / MANIFEST)["files"]]
+        carry_over(output, site, {output / name for name in built})
     try:
         if output.exists():
             shutil.copymode(output, site)
@@ -69,9 +72,11 @@ def publish(site: Path, output: Path, key: str, scratch: Path) -> None:
 def carry_over(old: Path, new: Path, built: set[Path]) -> None:
     """Copy all that the last build did not make: files, links and empty folders, with their modes."""
     for entry in old.iterdir():
-        target, is_folder = new / entry.name, entry.is_dir() and not entry.is_symlink()
+        target = new / entry.name
+        is_folder = entry.is_dir() and not entry.is_symlink()
         if entry in built and not entry.is_symlink() and not is_folder:
             continue
+        # One of the book's folders, old or new, may hold the reader's files among its own.
         if is_folder and (target.is_dir() or any(path.is_relative_to(entry) for path in built)):
             target.mkdir(exist_ok=True)
             carry_over(entry, target, built)

@@ -20,16 +20,21 @@ def title_of(notebook: Notebook) -> str:
 def for_download(executed: Notebook, overrides: dict[str, Any]) -> Notebook:
     """Remove papermill's paths and timings, the full paths of data files, and the values that the chapter withheld."""
     notebook = copy.deepcopy(executed)
-    stored = (record_in(notebook) or {}).get("parameters", {})
-    stored |= {name: without_folders(stored[name]) for name in overrides if name in stored}
-    shown = {name: WITHHELD if stored.get(name) == WITHHELD else without_folders(overrides[name]) for name in overrides}
+    record = record_in(notebook)
+    stored = record["parameters"] if record else {}
+    lines = []
+    for name, value in overrides.items():
+        if name in stored:
+            stored[name] = without_folders(stored[name])  # in place, so the notebook's own record changes
+        shown = WITHHELD if stored.get(name) == WITHHELD else without_folders(value)
+        lines.append(f"{name} = {shown!r}")
+
     notebook["metadata"] = {"kernelspec": KERNEL, "language_info": notebook["metadata"]["language_info"]}
     for cell in notebook["cells"]:
-        cell["metadata"] = {
-            key: value for key, value in cell["metadata"].items() if key not in ("papermill", "execution")
-        }
+        cell["metadata"].pop("papermill", None)
+        cell["metadata"].pop("execution", None)
         if "injected-parameters" in cell["metadata"].get("tags", []):
-            cell["source"] = "# Parameters\n" + "\n".join(f"{name} = {value!r}" for name, value in shown.items())
+            cell["source"] = "# Parameters\n" + "\n".join(lines)
     return notebook
 
 

@@ -106,16 +106,23 @@ def require_known(names: Iterable[str], valid: Iterable[str]) -> None:
             raise unknown("parameter", name, valid)
 
 
+def injected_names(cells: list[str]) -> list[str]:
+    """Return the names that papermill's own cell sets."""
+    injected = [node for cell in cells if cell.startswith("# Parameters\n") for node in statements(cell)]
+    return [ast.unparse(node.targets[0]) for node in injected if isinstance(node, ast.Assign)]
+
+
 def settle(cells: list[str], namespace: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Check and convert the parameters in a namespace, given the cells run so far. Return all, and the overridden."""
+    # A kernel cannot see tags, so the parameters cell is the last that declared `seed`.
     starts = [at for at, cell in enumerate(cells) if "seed" in declarations(cell)]
     if not starts:
         raise ValueError(
             "Run the parameters cell first. It declares each parameter with a type, as in `seed: Whole = 1`."
         )
-    declared = declarations(cells[starts[-1]])
-    injected = [node for cell in cells[starts[-1] :] if cell.startswith("# Parameters\n") for node in statements(cell)]
-    require_known([ast.unparse(node.targets[0]) for node in injected if isinstance(node, ast.Assign)], declared)
+    since = cells[starts[-1] :]
+    declared = declarations(since[0])
+    require_known(injected_names(since), declared)
     values, changed = {}, {}
     for name, (annotation, default) in declared.items():
         kind = eval(annotation, namespace)  # the notebook's own code, which has already run

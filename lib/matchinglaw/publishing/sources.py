@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,25 +25,35 @@ def original() -> Path:
 def find_root() -> Path:
     """Return the book that the current folder is part of, or else the original."""
     here = Path.cwd().resolve()
-    return next((each for each in (here, *here.parents) if all((each / part).exists() for part in PARTS)), original())
+    for folder in (here, *here.parents):
+        if all((folder / part).exists() for part in PARTS):
+            return folder
+    return original()
 
 
 def files_under(*places: Path) -> list[Path]:
-    found = [(place, path) for place in places for path in (place, *place.rglob("*")) if path.is_file()]
-    return sorted(
-        path
-        for place, path in found
-        if not any(Path(part).match(litter) for part in path.relative_to(place).parts for litter in LITTER)
-    )
+    """Return the files at or under these places, less hidden ones and Python's caches."""
+    found = []
+    for place in places:
+        files = [path for path in (place, *place.rglob("*")) if path.is_file()]
+        found += [path for path in files if not is_litter(path.relative_to(place))]
+    return sorted(found)
+
+
+def is_litter(path: Path) -> bool:
+    return any(Path(part).match(pattern) for part in path.parts for pattern in LITTER)
 
 
 def chapters(root: Path) -> list[str]:
     """Return the notebooks' names, in the order of the table of contents."""
 
-    def files(entry: Any) -> list[str]:
+    def files(entry: Any) -> Iterator[str]:
         if isinstance(entry, dict):
-            return [entry.get("file", ""), *files(list(entry.values()))]
-        return [name for each in entry for name in files(each)] if isinstance(entry, list) else []
+            yield entry.get("file", "")
+            yield from files(list(entry.values()))
+        elif isinstance(entry, list):
+            for each in entry:
+                yield from files(each)
 
     toc = yaml.safe_load((root / "_toc.yml").read_text(encoding="utf-8"))
     return [Path(name).stem for name in files(toc) if name.startswith("notebooks/")]

@@ -24,17 +24,27 @@ class EnglishWithNumbers(SearchEnglish):
 
 
 def add_parameter_table(app: Sphinx, what: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
-    if not (isinstance(thing, type) and issubclass(thing, Rule) and dataclasses.fields(thing)):
+    """Add a table of a rule's limits and fitted ranges to its docstring, if it has any."""
+    if not (isinstance(thing, type) and issubclass(thing, Rule)):
         return
-    rows = [("Parameter", "Allowed", "Fitted within")]
-    for field in dataclasses.fields(thing):
-        allowed = [f"{SIGNS[key]} {limit:g}" for key, limit in declared_limits(hints_of(thing)[field.name]).items()]
-        ends = getattr(thing, "ranges", {}).get(field.name)
-        rows.append((f"`{field.name}`", ", ".join(allowed), f"{ends[0]:g} to {ends[1]:g}" if ends else ""))
-    shown = 3 if any(row[2] for row in rows[1:]) else 2
-    if shown == 3 or any(row[1] for row in rows[1:]):
-        lines += ["", ".. list-table::", "   :header-rows: 1", ""]
-        lines += [f"   {' ' if at else '*'} - {cell}" for row in rows for at, cell in enumerate(row[:shown])] + [""]
+    names = [field.name for field in dataclasses.fields(thing)]
+    allowed = [limits_in_words(hints_of(thing)[each]) for each in names]
+    ranges = getattr(thing, "ranges", {})
+    fitted = ["{:g} to {:g}".format(*ranges[each]) if each in ranges else "" for each in names]
+    if not any(allowed + fitted):
+        return
+    columns = [["Parameter", *(f"`{each}`" for each in names)], ["Allowed", *allowed]]
+    if any(fitted):
+        columns.append(["Fitted within", *fitted])
+
+    lines += ["", ".. list-table::", "   :header-rows: 1", ""]
+    for first, *others in zip(*columns, strict=True):
+        lines += [f"   * - {first}", *(f"     - {cell}" for cell in others)]
+    lines.append("")
+
+
+def limits_in_words(hint: Any) -> str:
+    return ", ".join(f"{SIGNS[key]} {limit:g}" for key, limit in declared_limits(hint).items())
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
