@@ -16,6 +16,15 @@ State = Any  # one agent's variables as attributes, named by the rule's `start`;
 Variables = dict[str, Any]
 
 
+# Named for their narrow ranges, within which the compiler has quicker versions.
+def log_of_fraction(x: float) -> float:
+    return math.log(x)
+
+
+def cosine_of_turn(share: float) -> float:
+    return math.cos(math.tau * share)
+
+
 class Rng:
     """One agent's own random stream, which a rule is given as `rng`."""
 
@@ -29,12 +38,12 @@ class Rng:
 
     def exponential(self, scale: float = 1.0) -> float:
         """Draw from the exponential distribution whose mean is `scale`."""
-        return -scale * math.log(1 - self.random())
+        return -scale * log_of_fraction(1 - self.random())
 
     def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
         """Draw from the normal distribution with mean `loc` and standard deviation `scale`."""
         radius = math.sqrt(self.exponential(2.0))  # Box and Muller's method
-        return loc + scale * radius * math.cos(math.tau * self.random())
+        return loc + scale * radius * cosine_of_turn(self.random())
 
 
 class Uniform(NamedTuple):

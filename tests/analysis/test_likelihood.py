@@ -1,4 +1,5 @@
 import dataclasses
+import math
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,8 @@ import pytest
 from scipy import optimize, special
 
 import matchinglaw as ml
+from matchinglaw.analysis.cohort import gather
+from matchinglaw.simulation.replay import Replay
 
 RICH, LEAN = ml.Baited(0.4), ml.Baited(0.1)
 BLOCKS = ml.Blocks(ml.Concurrent(RICH, LEAN), ml.Concurrent(LEAN, RICH), length=60)
@@ -107,6 +110,42 @@ def test_a_start_that_is_the_same_at_both_ends_of_a_range_is_still_fitted():
 
     fit = ml.fit_learner(Prior, subjects(Prior(0.01, 3), 50, agents=200), fixed={"learning_rate": 0.01}, pooled=True)
     assert abs(fit.parameters["prior"].item() - 0.5) == pytest.approx(0.2, abs=0.05)
+
+
+STARTS = {
+    "copied": (lambda x: np.full(2, x), True),
+    "arithmetic": (lambda x: np.ones(2) * (1 - x) ** 2 / 3, True),
+    "listed": (lambda x: [-x, 2**x + x * np.float64(0.5)], True),
+    "compared": (lambda x: np.full(2, max(x, 0.2)), False),
+    "equal": (lambda x: np.full(2, 0.7 if x == 0 else x), False),
+    "true": (lambda x: np.full(2, x or 0.7), False),
+    "of a type": (lambda x: np.full(2, x if isinstance(x, float) else 0.0), False),
+    "function": (lambda x: np.full(2, math.exp(x)), False),
+}
+
+
+@pytest.mark.parametrize(("first_values", "is_quick"), STARTS.values(), ids=STARTS)
+def test_starts_and_properties_mean_the_same_for_many_guesses_as_for_one(first_values, is_quick):
+    class Derived(ml.QLearner):
+        prior: float = 0.3
+
+        @property
+        def bonus(self):
+            return first_values(self.prior)
+
+        def start(self, arms):
+            return {"value": first_values(self.prior), "_previous": -1}
+
+        def learn(self, state, choice, reward, rng):
+            ml.QLearner.learn(self, state, choice, reward + self.bonus[choice], rng)
+
+    sessions = gather(subjects(TRUTHS[2], 40), folds=0).sessions
+    priors, first = np.linspace(0, 1, 11)[:, None], np.zeros(11, dtype=int)
+    replay = Replay(Derived(), 2, ["prior"])
+    alone = [Replay(Derived(prior=each), 2, [], compiled=False) for each in priors[:, 0]]
+    expected = [each.log_likelihoods(sessions, np.empty((1, 0)), first[:1]).sum() for each in alone]
+    assert replay.log_likelihoods(sessions, priors, first).sum(axis=1) == pytest.approx(expected, rel=1e-12)
+    assert (replay.columns.__name__ == "all_at_once") == is_quick
 
 
 def test_an_impossible_probability_never_raises_a_likelihood():

@@ -46,6 +46,15 @@ def test_the_exponential_is_within_two_ulps_of_numpys():
     assert [exp(x) for x in (-1e300, -800.0, 0.0, 800.0)] == [0, 0, 1, math.inf]
 
 
+def test_the_logarithm_and_cosine_of_the_draws_agree_with_numpys():
+    numba.extending.register_jitable(numerics.polynomial)
+    log, cosine = numba.njit(numerics.log_of_fraction), numba.njit(numerics.cosine_of_turn)
+    draws, powers = np.random.default_rng(0).random(50_000), 0.5 ** np.arange(0, 53.5, 0.5)
+    x = np.concatenate([draws, powers, 1 - powers[1:]])
+    np.testing.assert_array_max_ulp(np.array([log(each) for each in x.tolist()]), np.log(x), 2)
+    np.testing.assert_allclose([cosine(each) for each in x.tolist()], np.cos(2 * np.pi * x), rtol=0, atol=1e-15)
+
+
 @given(st.sampled_from(PAIRS), st.integers(0, 2**70), st.integers(1, 140), st.integers(1, 5), st.integers(1, 700))
 def test_an_agent_depends_only_on_the_seed_and_its_index(pair, seed, agents, threads, every):
     whole = ml.simulate(*pair, 600, 140, seed, record_every=1, threads=1)

@@ -66,6 +66,9 @@ def normalize(weights: np.ndarray, p: np.ndarray) -> None:
 
 def softmax(values: np.ndarray, p: np.ndarray) -> None:
     """Write probabilities in proportion to exp(`values`) into `p`, without overflow."""
+    if len(p) == 2:  # the same numbers, from one exponential
+        p[0], p[1] = logistic(values[0] - values[1])
+        return
     top = largest(values)
     for i in range(len(p)):
         p[i] = exp(values[i] - top)

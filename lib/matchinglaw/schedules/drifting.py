@@ -37,7 +37,9 @@ class Drifting(Concurrent):
     def bounce(self, rate: Any) -> Any:
         """Fold a free walk back between the bounds."""
         low, width = self.bounds[0], self.bounds[1] - self.bounds[0]
-        return low + width - np.abs((rate - low) % (2 * width) - width)
+        round_trips = np.floor((rate - low) / (2 * width))
+        travelled = rate - low - 2 * width * round_trips
+        return low + width - np.abs(travelled - width)
 
     def pay(self, state: State, choice: int, rng: Rng) -> float:
         rewarded = False

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from matchinglaw.learners.base import Learner
-from matchinglaw.rules import Rule, is_generated, is_readers
+from matchinglaw.rules import Rule
 from matchinglaw.simulation import plain
 from matchinglaw.simulation.audit import require_agreement
+from matchinglaw.simulation.batches import has_own_constructor, quickest, words_for
 from matchinglaw.simulation.errors import POLICY, RuleError, impossible
 from matchinglaw.simulation.layout import Layout
 from matchinglaw.simulation.setup import choose_engine, learner_layout, require_methods, varied
 
 AUDITED = 1_000  # trials of a reader's rule that are replayed in both engines
 ONLY = np.zeros(1, dtype=np.int64)  # the number of the only subject
+PROPERTIES = (property, functools.cached_property)
 
 
 class Sessions(NamedTuple):
@@ -62,8 +64,10 @@ class Replay:
     def __init__(self, learner: Learner, arms: int, names: list[str], compiled: bool = True) -> None:
         require_methods(learner, ["policy", "learn"])
         self.learner, self.arms, self.names = learner, arms, names
-        self.layout, self.derives = self.lay_out(learner), derives_from(learner, names)
-        self.starts_vary = self.derives or bool(names_read(learner, lambda spy: spy.start(arms)) & {*names, "__dict__"})
+        self.layout = self.lay_out(learner)
+        self.derives = derives_from(learner, names)
+        read_by_start = names_read(learner, lambda spy: spy.start(arms))
+        self.starts_vary = self.derives or not read_by_start.isdisjoint([*names, "__dict__"])
         engine = choose_engine(compiled)
         self.is_compiled = engine is not plain
         self.engine = engine.replayer(learner, self.layout, names, self.derives)
@@ -102,50 +106,44 @@ class Replay:
 
     def play(self, engine: Any, data: Sessions, values: np.ndarray, subjects: np.ndarray, words: int) -> list[Any]:
         """Return the records of each part's total, and of `words` words before and after each trial."""
-        spans = data.subjects[subjects[:, None] + [0, 1]]
-        shapes = [((spans[:, 1] - spans[:, 0]).max(), 1), *[(len(data.choices) if words else 0, words)] * 2]
-        records, stream = [np.zeros((len(values), *shape), dtype=np.int64) for shape in shapes], np.ones(4, np.int64)
-        engine(values, self.columns(values) if self.starts_vary else None, stream, (*data[:4], spans), records)
+        spans = np.column_stack([data.subjects[subjects], data.subjects[subjects + 1]])
+        most_parts = (spans[:, 1] - spans[:, 0]).max()
+        traced = len(data.choices) if words else 0
+        shapes = [(most_parts, 1), (traced, words), (traced, words)]
+        records = [np.zeros((len(values), *shape), dtype=np.int64) for shape in shapes]
+        starts = self.columns(values) if self.starts_vary else None
+        stream = np.ones(4, np.int64)  # its last word counts the draws
+        engine(values, starts, stream, (data.choices, data.rewards, data.edges, data.begins, spans), records)
         if stream[3] != 1:
             raise RuleError(f"{self.layout.title} draws random numbers as it learns, so it has no likelihood to fit.")
         return records
 
-    def columns(self, values: np.ndarray) -> np.ndarray:
-        """Return each row's starting variables."""
-        if self.copies is not None:
-            columns = np.tile(self.layout.column, (len(values), 1))
-            columns.view(float)[:, self.copies[0]] = values[:, self.copies[1]]
-            return columns
-        layouts = [self.lay_out(self.with_values(row)) for row in values]
-        if any(each.slots != self.layout.slots or each.size != self.layout.size for each in layouts):
-            raise RuleError(f"The type or size of a variable of {self.layout.title} depends on a fitted parameter.")
-        return np.array([each.column for each in layouts])
-
     @functools.cached_property
-    def copies(self) -> tuple[np.ndarray, ...] | None:
-        """The words that start as copies of parameters, and of which. One probe settles that only for our own rules."""
-        if self.derives or self.learner._is_readers_own:
-            return None
-        present = np.array([getattr(self.learner, name) for name in self.names])
-        probe = present + 1e-9 * np.arange(1, len(present) + 1)
-        column = self.lay_out(self.with_values(probe)).column
-        word, parameter = np.nonzero(column.view(float)[:, None] == probe)
-        is_all = 0 < len(word) == (column != self.layout.column).sum()
-        return (word, parameter) if is_all else None
+    def columns(self) -> Callable[[np.ndarray], np.ndarray]:
+        """The function that gives the starting variables for each row of values."""
+
+        def together(learner: Learner, count: int) -> np.ndarray:
+            return words_for(count, self.layout.column, self.layout.slots, learner.start(self.arms))
+
+        def alone(values: np.ndarray) -> np.ndarray:
+            layout = self.lay_out(self.with_values(values))
+            if layout.slots != self.layout.slots or layout.size != self.layout.size:
+                raise RuleError(f"The type or size of a variable of {layout.title} depends on a fitted parameter.")
+            return layout.column
+
+        return quickest(self.learner, self.names, together, alone)
 
 
 def derives_from(learner: Learner, names: list[str]) -> bool:
     """Tell whether a property or a hand-written constructor may make anything of these parameters."""
-    cls = type(learner)
-    if (is_readers(cls.__post_init__) or not is_generated(cls.__init__)) and names:
+    if names and has_own_constructor(learner):
         return True
-    members = inspect.getmembers_static(cls, lambda each: isinstance(each, property | functools.cached_property))
+    members = inspect.getmembers_static(type(learner), lambda each: isinstance(each, PROPERTIES))
     properties = [name for name, _ in members if not hasattr(Learner, name)]
     if not properties:
         return False
-    return bool(
-        names_read(learner, lambda spy: [getattr(spy, each, None) for each in properties]) & {*names, "__dict__"}
-    )
+    read = names_read(learner, lambda spy: [getattr(spy, each, None) for each in properties])
+    return not read.isdisjoint([*names, "__dict__"])
 
 
 def names_read(learner: Learner, action: Callable[[Any], object]) -> set[str]:

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from matchinglaw.learners.base import Learner
+from matchinglaw.simulation.batches import quickest, words_for
 from matchinglaw.simulation.compiler import entries
 from matchinglaw.simulation.compiler.functions import compile_function
 from matchinglaw.simulation.compiler.lanes import LANES
@@ -65,14 +66,22 @@ def replayer(learner: Learner, layout: Layout, names: list[str], derives: bool) 
     used = [at for at, name in enumerate(names) if name in parameters.view.slots]
     offsets = np.array([parameters.view.slots[names[at]].offset for at in used], dtype=np.int64)
 
-    def derive(values: np.ndarray) -> np.ndarray:
+    def together(variants: Learner, count: int) -> np.ndarray:
+        slots, parts = parameters.view.slots, parameters.view.parts
+        if parts:
+            raise TypeError("rules within a rule are laid out one by one")
+        return words_for(count, parameters.words, slots, {name: getattr(variants, name) for name in slots})
+
+    def alone(values: np.ndarray) -> np.ndarray:
         return parameters.words_of(varied(learner, names, values))
+
+    derive = quickest(learner, names, together, alone) if derives else None
 
     def replay(values: np.ndarray, columns: Any, words: np.ndarray, data: Any, records: tuple[np.ndarray, ...]) -> None:
         """`columns` has each row's starting variables, if they depend on the parameters."""
         starts = np.empty((len(values), 0), np.int64) if columns is None else columns
-        if derives:
-            changes = np.arange(len(parameters.words)), np.array([*map(derive, values)]), starts
+        if derive:
+            changes = np.arange(len(parameters.words)), derive(values), starts
         else:
             changes = offsets, np.ascontiguousarray(values[:, used]).view(np.int64), starts
         blocks = [block_of(each, LANES) for each in (parameters.words, layout.column, layout.column, words)]

@@ -1,4 +1,4 @@
-"""A random generator and an exponential made of plain arithmetic, which the compiler can run on many lanes at once."""
+"""A random generator and three functions made of plain arithmetic, which the compiler can run on many lanes at once."""
 
 import math
 from typing import Any
@@ -14,6 +14,8 @@ from matchinglaw.rules import Rng, State
 LN2_HIGH = round(math.log(2) * 2**32) / 2**32  # so that multiples of it are exact
 LN2_LOW = -4.2009150726810846e-11  # ln 2 − LN2_HIGH
 ROUNDER = 1.5 * 2**52  # adding this leaves the nearest integer in the low bits
+ROUNDER_BITS = np.float64(ROUNDER).view(np.int64)
+ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.int64)
 ONE = np.float64(1).view(np.uint64)
 
 # Before AVX-512, x86 had no instruction that turns a vector of whole numbers into floats.
@@ -30,6 +32,8 @@ def series_coefficients() -> tuple[float, ...]:
 
 
 SERIES = series_coefficients()
+ARTANH = tuple(2 / (2 * n + 3) for n in range(10))  # (2 artanh s − 2s) / s³, in powers of s²
+SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(11))  # (sin x) / x, in powers of x²
 
 
 @intrinsic
@@ -57,6 +61,31 @@ def exp(x: float) -> float:
     series = 1 + fused(fused(fused(fused(c[9], r, c[8]), r4, middle), r4, low), r2, r)
     power = np.int64(np.float64(shifted).view(np.int64) + 1023 << 52).view(np.float64)  # 2ᵏ
     return 0.0 if x < -708 else math.inf if x > 709.4 else series * power  # type: ignore
+
+
+def polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    total = coefficients[-1]
+    for power in range(len(coefficients) - 2, -1, -1):
+        total = fused(total, x, coefficients[power])
+    return total
+
+
+def log_of_fraction(x: float) -> float:
+    """Return ln x to within two units in the last place, for x from 2⁻⁵³ to 1."""
+    # Write x as 2ᵏ m, with m between √½ and √2. Then ln m = 2 artanh s, and s is small.
+    bits = np.float64(x).view(np.int64)
+    k = (bits - ROOT_HALF) >> 52
+    m = np.int64(bits - (k << 52)).view(np.float64)
+    s = (m - 1) / (m + 1)
+    log_m = fused(s * s * s, polynomial(ARTANH, s * s), 2 * s)
+    exponent = np.int64(k + ROUNDER_BITS).view(np.float64) - ROUNDER
+    return fused(exponent, LN2_HIGH, fused(exponent, LN2_LOW, log_m))
+
+
+def cosine_of_turn(share: float) -> float:
+    """Return cos(2π × share) to within 10⁻¹⁵, for a share from 0 to 1."""
+    angle = math.tau * (abs(share - 0.5) - 0.25)  # the one within ±π/2 whose sine is the same
+    return angle * polynomial(SINE, angle * angle)
 
 
 class Stream(Rng):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from matchinglaw import rules
 from matchinglaw.rules import State
 from matchinglaw.simulation import primitives
 from matchinglaw.simulation.compiler import lanes, numerics
@@ -46,6 +47,8 @@ def restart(state: State, fresh: np.ndarray) -> None:
 
 SUBSTITUTES: dict[Any, Any] = {
     math.exp: numerics.exp,
+    rules.log_of_fraction: numerics.log_of_fraction,
+    rules.cosine_of_turn: numerics.cosine_of_turn,
     primitives.each_agent: lanes.each_lane,
     primitives.as_arm: as_arm,
     primitives.result: result,
