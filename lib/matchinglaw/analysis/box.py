@@ -28,7 +28,8 @@ class Box:
             raise ValueError(f"Each range must run from a lower finite number to a higher one, not {ranges}.")
         wide = np.maximum(self.high, -self.low) > 1
         self.geometric, self.hyperbolic = wide & (self.low > 0), wide & (self.low <= 0)
-        self.start, self.width = self.warp(self.low), self.warp(self.high) - self.warp(self.low)
+        self.start = self.warp(self.low)
+        self.width = self.warp(self.high) - self.start
 
     def warp(self, values: np.ndarray) -> np.ndarray:
         warped = np.log(values, out=values.copy(), where=self.geometric)
@@ -59,12 +60,16 @@ def ranges_to_fit(learner: type[Learner], fixed: Mapping[str, Any], free: Free) 
     if fixed.get("horizon"):  # REINFORCE has a sharp trace or a discounted one
         ranges.pop("beta", None)
     if not ranges and not fixed:
-        floats = [name for name in valid if float in (hints_of(learner)[name], *get_args(hints_of(learner)[name]))]
-        remedy = (
-            f"Say what to estimate, as in free={{{floats[0]!r}: (0, 1)}}." if floats else "It has no parameter for it."
-        )
-        raise ValueError(f"{learner.__name__} has no `ranges`, so there is nothing to fit. {remedy}")
+        raise ValueError(f"{learner.__name__} has no `ranges`, so there is nothing to fit. {remedy(learner, valid)}")
     return ranges
+
+
+def remedy(learner: type[Learner], parameters: list[str]) -> str:
+    for name in parameters:
+        hint = hints_of(learner)[name]
+        if hint is float or float in get_args(hint):
+            return f"Say what to estimate, as in free={{{name!r}: (0, 1)}}."
+    return "It has no parameter for it."
 
 
 def limits_of(learner: type[Learner], name: str) -> tuple[float, float]:
@@ -72,7 +77,8 @@ def limits_of(learner: type[Learner], name: str) -> tuple[float, float]:
     limits = declared_limits(hints_of(learner)[name])
     low, high = limits.get("ge", limits.get("gt")), limits.get("le", limits.get("lt"))
     if low is None or high is None:
-        example = {name: (-5 if low is None else low + ("gt" in limits) / 1000, 5 if high is None else high)}
+        least = limits["gt"] + 0.001 if "gt" in limits else low
+        example = {name: (-5 if least is None else float(least), 5 if high is None else high)}
         raise ValueError(f"{name} has no limits of its own to search within. Give a range, as in free={example}.")
     margin = 1e-6 * (high - low)
-    return low + margin * ("gt" in limits), high - margin * ("lt" in limits)
+    return (low + margin if "gt" in limits else low), (high - margin if "lt" in limits else high)

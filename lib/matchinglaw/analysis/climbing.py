@@ -8,6 +8,8 @@ STEP = 1e-7  # for slopes, as a share of each range
 TOLERANCE = 1e-6  # the gain in log likelihood that is no longer worth a step
 MOST_STEPS = 300
 PATIENCE = 8  # steps over which progress is judged
+FIRST_MOVE = 0.2  # at most, as a share of each range
+LARGE_GAIN = 2.0
 
 # Given some climbers' numbers and places (climbers, points, size), returns log likelihoods (climbers, points, parts).
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -17,60 +19,73 @@ class Climbers:
     """Damped quasi-Newton ascent within the unit cube. Climbers on the same `hill` share a likelihood."""
 
     def __init__(self, score: Score, starts: np.ndarray, hill: np.ndarray) -> None:
-        self.score, self.hill, self.place, self.eye = score, hill, starts.copy(), np.eye(starts.shape[1])
+        self.score, self.hill = score, hill
+        self.place = starts.copy()
+        self.eye = np.eye(starts.shape[1])
         self.height, self.slope, self.bend = self.survey(np.arange(len(starts)), starts)
-        self.damping = np.linalg.norm(self.slope, axis=1) / 0.2 + 1e-9  # so that no first step is longer than 0.2
+        self.damping = np.linalg.norm(self.slope, axis=1) / FIRST_MOVE + 1e-9
 
     def survey(self, who: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return heights, slopes and curvatures. The scatter of the parts' slopes estimates the curvature for free."""
         steps = np.where(places < 0.5, STEP, -STEP)
         around = np.concatenate([places[:, None], places[:, None] + steps[:, None] * self.eye], axis=1)
         parts = self.score(who, around)
-        slopes = (parts[:, 1:] - parts[:, :1]) / steps[..., None]
-        slope, counted = slopes.sum(axis=2), np.maximum(np.count_nonzero(parts[:, 0], axis=1), 2)
+        here, nudged = parts[:, 0], parts[:, 1:]
+        slopes = (nudged - here[:, None]) / steps[..., None]
+        slope = slopes.sum(axis=2)
+        counted = np.maximum(np.count_nonzero(here, axis=1), 2)
         scatter = slopes @ slopes.mT - outer(slope) / counted[:, None, None]
-        return parts[:, 0].sum(axis=1), slope, scatter
+        return here.sum(axis=1), slope, scatter
 
     def climb(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each climber's last place and height."""
-        who, past = np.arange(len(self.place)), [np.full(len(self.place), -np.inf)] * PATIENCE
+        who = np.arange(len(self.place))
+        past_heights = [np.full(len(who), -np.inf)] * PATIENCE
         for _ in range(MOST_STEPS):
             move, promise = self.plan(who)
             leader = self.leaders(who)
+            progress = self.height[who] - past_heights[-PATIENCE][who]
+            lead = self.height[leader] - self.height[who]
             # A climber gives up if it has stalled, or is too slow ever to catch its leader.
-            progress, lead = self.height[who] - past[-PATIENCE][who], self.height[leader] - self.height[who]
-            going = (promise > TOLERANCE) & (progress > 100 * TOLERANCE + lead / 4) & ~self.follows(who, leader)
+            is_quick_enough = progress > 100 * TOLERANCE + lead / 4
+            going = (promise > TOLERANCE) & is_quick_enough & ~self.follows(who, leader)
             if not going.any():
                 break
             who = who[going]
-            past.append(self.height.copy())
+            past_heights.append(self.height.copy())
             self.attempt(who, move[going], promise[going])
         return self.place, self.height
 
     def plan(self, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best move on a quadratic model, with the parameters that press on a bound held there."""
+        """Return the best move on a quadratic model, and the gain that it promises."""
         place, slope = self.place[who], self.slope[who]
-        free = ~(((place <= 0) & (slope < 0)) | ((place >= 1) & (slope > 0)))
+        presses_on_bound = ((place <= 0) & (slope < 0)) | ((place >= 1) & (slope > 0))
+        free = ~presses_on_bound
         bend = self.bend[who] * outer(free)
         damping = self.damping[who] + 1e-13 * bend.trace(axis1=1, axis2=2)
         move = np.linalg.solve(bend + damping[:, None, None] * self.eye, (slope * free)[..., None])[..., 0]
         return move, np.vecdot(move, slope - np.matvec(bend, move) / 2)
 
     def attempt(self, who: np.ndarray, move: np.ndarray, promise: np.ndarray) -> None:
+        """Make each move that leads higher, and learn from all of them how far to trust the model."""
         target = np.minimum(np.maximum(self.place[who] + move, 0), 1)
         height, slope, scatter = self.survey(who, target)
-        move, gain = target - self.place[who], height - self.height[who]
-        better, kept = gain > 0, gain / promise
-        least = np.vecdot(move, self.slope[who]).clip(0) / (np.vecdot(move, move) + 1e-300)
-        self.damping[who] = np.where(
-            better, self.damping[who] * np.where(kept > 0.6, 0.1, 1), 4 * np.maximum(self.damping[who], least / 4)
-        )
+        move = target - self.place[who]
+        gain = height - self.height[who]
+        better = gain > 0
+
+        # A promise well kept lets the next move be longer. After a failure, the next must be shorter than this one.
+        damping = self.damping[who]
+        relaxed = np.where(gain / promise > 0.6, damping * 0.1, damping)
+        stiffness = np.vecdot(move, self.slope[who]).clip(0) / (np.vecdot(move, move) + 1e-300)
+        self.damping[who] = np.where(better, relaxed, np.maximum(4 * damping, stiffness))
+
         # Long moves change the curvature, so start again from the scatter. Short ones refine what is known.
-        bend = np.where((gain > 2)[:, None, None], scatter, self.bend[who])
+        bend = np.where((gain > LARGE_GAIN)[:, None, None], scatter, self.bend[who])
         bend = secant_update(bend, move, self.slope[who] - slope)
-        who = who[better]
-        self.place[who], self.height[who] = target[better], height[better]
-        self.slope[who], self.bend[who] = slope[better], bend[better]
+        moved = who[better]
+        self.place[moved], self.height[moved] = target[better], height[better]
+        self.slope[moved], self.bend[moved] = slope[better], bend[better]
 
     def leaders(self, who: np.ndarray) -> np.ndarray:
         """Return the highest climber on each one's hill."""
@@ -93,7 +108,8 @@ def outer(vectors: np.ndarray) -> np.ndarray:
 def secant_update(bend: np.ndarray, move: np.ndarray, change: np.ndarray) -> np.ndarray:
     """Make curvatures agree with the change in slope over a move: BFGS, with Powell's damping to keep them positive."""
     foreseen = np.matvec(bend, move)
-    expected, seen = np.vecdot(move, foreseen) + 1e-100, np.vecdot(move, change)
+    expected = np.vecdot(move, foreseen) + 1e-100
+    seen = np.vecdot(move, change)
     trust = np.where(seen < 0.2 * expected, 0.8 * expected / np.maximum(expected - seen, 1e-100), 1)[:, None]
     change = trust * change + (1 - trust) * foreseen
     seen = np.maximum(np.vecdot(move, change), 1e-100)

@@ -1,5 +1,6 @@
 """Lay a table of trials out for fitting: subject by subject, in parts, with each part dealt to a fold."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from matchinglaw.data.table import changes, combine
 from matchinglaw.simulation.replay import Sessions
 
 STRETCHES = 4  # to each fold of a subject's trials; their scatter gives the search its curvature
+USUAL_FOLDS = 5  # a fit with none is cut as if it had these
 
 
 class Cohort(NamedTuple):
@@ -38,25 +40,42 @@ def gather(data: Any, folds: int, pooled: bool = False, by: str | None = None) -
         raise Unsuitable(f"Only one option was ever chosen. If there were others, give {advice}.")
     require_real_options(made)
 
-    firsts = session_edges[:-1]
-    owners = [np.full(len(firsts), "all") if pooled else np.asarray(made["subject"].array[firsts], dtype=str)]
-    owners += [made[by].array[firsts]] if by else []
-    is_first = np.append(True, changes(combine(*(pd.factorize(each)[0] for each in owners))))
-    labels = [each[is_first] for each in owners]
-    index = pd.MultiIndex.from_arrays(labels, names=["subject", by]) if by else pd.Index(labels[0], name="subject")
-    first_sessions = np.append(np.flatnonzero(is_first), len(is_first))
+    index, first_sessions = owners_of(made, session_edges[:-1], pooled, by)
     subject_edges = session_edges[first_sessions]
-
-    stretches = STRETCHES * (folds or 5)
+    stretches = STRETCHES * (folds or USUAL_FOLDS)
     cuts = subject_edges[:-1, None] + np.diff(subject_edges)[:, None] * np.arange(stretches) // stretches
     edges = np.union1d(session_edges, cuts)
-    subjects = np.searchsorted(edges, subject_edges)
-    owner = np.repeat(np.arange(len(index)), np.diff(subjects))
-    place = np.arange(len(owner)) - subjects[owner]
-    session = np.searchsorted(session_edges, edges[:-1], side="right") - 1 - first_sessions[owner]
-    is_alone = np.diff(first_sessions)[owner] == 1
-    fold = np.full((len(index), place.max() + 1), -1)
-    fold[owner, place] = np.where(is_alone, place * folds // np.diff(subjects)[owner], session % max(folds, 1))
+    sessions = Sessions(
+        choices=made["choice"].cat.codes.to_numpy().astype(np.int64),
+        rewards=made["reward"].to_numpy(float, copy=True),
+        edges=edges,
+        begins=np.isin(edges[:-1], session_edges),
+        subjects=np.searchsorted(edges, subject_edges),
+    )
+    return Cohort(made, sessions, index, deal(sessions, folds))
 
-    choices, rewards = made["choice"].cat.codes.to_numpy().astype(np.int64), made["reward"].to_numpy(float, copy=True)
-    return Cohort(made, Sessions(choices, rewards, edges, np.isin(edges[:-1], session_edges), subjects), index, fold)
+
+def owners_of(made: pd.DataFrame, first_rows: np.ndarray, pooled: bool, by: str | None) -> tuple[pd.Index, np.ndarray]:
+    """Return what gets its own parameters, and the edges between their sessions, which begin at `first_rows`."""
+    subject = np.full(len(first_rows), "all") if pooled else np.asarray(made["subject"].array[first_rows], dtype=str)
+    labels = [subject, made[by].array[first_rows]] if by else [subject]
+    codes = [pd.Series(each).factorize()[0] for each in labels]
+    is_first = np.append(True, changes(combine(*codes)))
+    if by:
+        index = pd.MultiIndex.from_arrays([each[is_first] for each in labels], names=["subject", by])
+    else:
+        index = pd.Index(subject[is_first], name="subject")
+    return index, np.append(np.flatnonzero(is_first), len(is_first))
+
+
+def deal(sessions: Sessions, folds: int) -> np.ndarray:
+    """Return the fold of each part of each subject, as `Cohort.fold` holds them."""
+    fold = np.full((len(sessions.trials), np.diff(sessions.subjects).max()), -1)
+    for subject, (first, last) in enumerate(itertools.pairwise(sessions.subjects)):
+        parts = last - first
+        session = sessions.begins[first:last].cumsum() - 1
+        if session.any():
+            fold[subject, :parts] = session % max(folds, 1)
+        else:
+            fold[subject, :parts] = np.arange(parts) * folds // parts
+    return fold

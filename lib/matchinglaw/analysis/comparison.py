@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,8 @@ class Comparison:
     @property
     def winner(self) -> str | None:
         """The model that clearly beats every other, or None."""
-        return self.contenders[0] if len(self.contenders) == 1 < len(self.scores) else None
+        best, *close = self.contenders
+        return best if len(self.scores) > 1 and not close else None
 
     @property
     def verdict(self) -> str:
@@ -91,30 +92,45 @@ def compare(
     >>> ml.compare(run, ["REINFORCE", "Q-learning", "history regression"]).winner
     'Q-learning'
     """
-    cohort, seed = gather(trials, check("folds", folds, Several), by=by), check("seed", seed, Whole)
+    folds, seed = check("folds", folds, Several), check("seed", seed, Whole)
+    cohort = gather(trials, folds, by=by)
     if (longest := cohort.sessions.trials.max()) < FEWEST_TRIALS:
         raise Undetermined(f"A comparison needs {FEWEST_TRIALS} trials from a subject, and the most is {longest}.")
     if not isinstance(models, Mapping):
         names = STANDARD if models is None else models
         models = named([names] if isinstance(names, str) else names)
         cohort = rescale(cohort)
-    fits, tables, parts, skipped = {}, {}, {}, {}
-    for name, model in {name: as_model(name, each) for name, each in models.items()}.items():
+    chosen = {name: as_model(name, each) for name, each in models.items()}
+    entries, skipped = {}, {}
+    for name, model in chosen.items():
         try:
-            if isinstance(model, HistoryRegression):
-                heights, size, parts[name] = score_history(cohort, check("lags", model.lags, Lags))
-                tables[name] = size, score_table(cohort, heights, size, parts[name])
-            else:
-                box = Box(ranges_to_fit(model.learner, model.fixed or {}, model.free or {}))
-                with briefly(compiled=True):
-                    replay = prepare(model.learner, model.fixed or {}, box, cohort, compiled=True)
-                    fits[name] = fit = maximize(replay, box, cohort, None, folds, seed)
-                tables[name], parts[name] = (box.size, fit.scores), fit._held_out_parts
+            entries[name] = enter(model, cohort, folds, seed)
         except Unsuitable as reason:
             skipped[name] = str(reason)
-    if not tables:
+    if not entries:
         raise Unsuitable(next(iter(skipped.values()), "There are no models to compare."))
-    return summarize(cohort, tables, parts, fits, skipped)
+    return summarize(cohort, entries, skipped)
+
+
+class Entry(NamedTuple):
+    """One model's number of parameters, its scores by subject and by part, and its fit if it is a learner."""
+
+    size: int
+    scores: pd.DataFrame
+    held_out_parts: np.ndarray
+    fit: LearnerFit | None
+
+
+def enter(model: Model | HistoryRegression, cohort: Cohort, folds: int, seed: int) -> Entry:
+    if isinstance(model, HistoryRegression):
+        heights, size, parts = score_history(cohort, check("lags", model.lags, Lags))
+        return Entry(size, score_table(cohort, heights, size, parts), parts, None)
+    fixed = model.fixed or {}
+    box = Box(ranges_to_fit(model.learner, fixed, model.free or {}))
+    with briefly(compiled=True):
+        replay = prepare(model.learner, fixed, box, cohort, compiled=True)
+        fit = maximize(replay, box, cohort, None, folds, seed)
+    return Entry(box.size, fit.scores, fit._held_out_parts, fit)
 
 
 def named(names: Sequence[str]) -> dict[str, Model | HistoryRegression]:
@@ -143,25 +159,30 @@ def rescale(cohort: Cohort) -> Cohort:
     return cohort._replace(made=cohort.made.assign(reward=rewards), sessions=cohort.sessions._replace(rewards=rewards))
 
 
-def summarize(
-    cohort: Cohort,
-    tables: dict[str, tuple[int, pd.DataFrame]],
-    parts: dict[str, np.ndarray],
-    fits: dict[str, LearnerFit],
-    skipped: dict[str, str],
-) -> Comparison:
-    by_subject = pd.DataFrame({name: table["held_out"] for name, (_, table) in tables.items()})
+def summarize(cohort: Cohort, entries: dict[str, Entry], skipped: dict[str, str]) -> Comparison:
+    by_subject = pd.DataFrame({name: entry.scores["held_out"] for name, entry in entries.items()})
     by_subject = by_subject.groupby(level="subject", sort=False).sum()
-    by_subject = by_subject[by_subject.sum().sort_values(ascending=False, kind="stable").index]
-    units, grouping = by_subject, "subject"
-    if len(by_subject) == 1:
-        units = pd.DataFrame({name: parts[name][cohort.fold >= 0] for name in by_subject})
+    best_first = by_subject.sum().sort_values(ascending=False, kind="stable").index
+    by_subject = by_subject[best_first]
+    if len(by_subject) > 1:
+        grouping, units = "subject", by_subject
+    else:
         grouping = "stretch of trials"
-    per_trial, wins, rows = units * len(units) / len(cohort.made), by_subject.idxmax(axis=1), {}
-    for name in by_subject:
-        (size, table), behind = tables[name], estimate(per_trial[name] - per_trial.iloc[:, 0])
-        rows[name] = {"parameters": size, "held_out": by_subject[name].sum(), "difference": float(behind)}
-        rows[name] |= {"low": behind.low, "high": behind.high, "wins": (wins == name).sum()}
-        rows[name] |= table[["log_likelihood", "aic", "bic"]].sum().to_dict()
+        units = pd.DataFrame({name: entries[name].held_out_parts[cohort.fold >= 0] for name in best_first})
+    per_trial = units * len(units) / len(cohort.made)  # so that the mean over units is the score per trial
+    winners = by_subject.idxmax(axis=1)
+    rows = {}
+    for name in best_first:
+        behind = estimate(per_trial[name] - per_trial[best_first[0]])
+        rows[name] = {
+            "parameters": entries[name].size,
+            "held_out": by_subject[name].sum(),
+            "difference": float(behind),
+            "low": behind.low,
+            "high": behind.high,
+            "wins": (winners == name).sum(),
+            **entries[name].scores[["log_likelihood", "aic", "bic"]].sum(),
+        }
     scores = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+    fits = {name: entry.fit for name, entry in entries.items() if entry.fit}
     return Comparison(scores, by_subject, fits, skipped, grouping, per_trial)

@@ -15,7 +15,7 @@ class Undetermined(ValueError):
 class Estimate(float):
     """A number that carries the ends of its 95% interval as `low` and `high`. As text it shows all three.
 
-    The number itself is `value`.
+    `float()` of it gives the `value` alone.
 
     >>> print(ml.Estimate(0.51234, 0.4871, 0.5376))
     0.512 (0.487 to 0.538)
@@ -35,7 +35,8 @@ class Estimate(float):
             return f"{float(self):.4g}" if math.isfinite(self) else "undetermined"
         # Two digits of the interval's half-width, or one where that would run past three decimal places.
         places = max(0, 1 - math.floor(math.log10(width / 2))) if math.isfinite(width) else 2
-        places = max(3, -math.floor(math.log10(width / 4))) if places > 3 else places
+        if places > 3:
+            places = max(3, -math.floor(math.log10(width / 4)))
         style = f"z,.{places}f" if places < 8 else ".2g"
         return f"{float(self):{style}} ({self.low:{style}} to {self.high:{style}})"
 
@@ -73,7 +74,8 @@ def worst(errors: ArrayLike) -> Estimate:
 
 def proportion(outcomes: ArrayLike) -> Estimate:
     """Return the share of independent outcomes that are true, with Wilson's 95% interval."""
-    share, pull = np.asarray(outcomes).mean(), 1.96**2 / np.size(outcomes)
+    share = np.asarray(outcomes).mean()
+    pull = 1.96**2 / np.size(outcomes)  # towards a half
     half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return Estimate(share, (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull))
 

@@ -46,8 +46,8 @@ class LearnerFit:
         return cls(estimates, errors, errors.isna(), scores, replay, box, cohort, held_out)
 
     def __repr__(self) -> str:
-        table = self.parameters.map("{:.4g}".format) + self.at_bound.map(lambda flag: " (at bound)" * flag)
-        table += self.errors.map(lambda error: " (undetermined)" * (error == np.inf))
+        table = self.parameters.map("{:.4g}".format) + self.at_bound.map(lambda flag: " (at bound)" if flag else "")
+        table += self.errors.map(lambda error: " (undetermined)" if error == np.inf else "")
         group = "" if self.group is None else f"\n\n{self.group}"
         return f"{self._replay.layout.title}, log likelihood {self.log_likelihood:.2f}\n{table}{group}"
 
@@ -90,24 +90,25 @@ class LearnerFit:
         `likelihood` is the probability of the choice made, `p_1` that of option 1, `value_1` a variable, and so on.
         If the rule expects a reward, `prediction_error` is the trial's reward less that.
         """
-        replay, frame = self._replay, self._cohort.made.copy()
-        if hasattr(replay.learner, "expected_reward"):
-            cls: Any = type(replay.learner)
-            noting = object.__new__(with_prediction_error(cls))
-            vars(noting).update(vars(replay.learner))
-            replay = Replay(noting, replay.arms, replay.names, replay.is_compiled)
-        traces = [replay.trace(self._cohort.sessions.of(at), row) for at, row in enumerate(self.parameters.to_numpy())]
-        for name in traces[0][0]:
-            is_error = name == "prediction_error_"
-            values = np.concatenate([after[name] if is_error else before[name] for before, after in traces])
-            values, name = values.reshape(len(frame), -1), "prediction_error" if is_error else name
-            if is_error and (values[:, 0] == frame["reward"]).all():  # REINFORCE with no baseline expects nothing
-                continue
+        frame = self._cohort.made.copy()
+        for name, values in self._variables().items():
             names = [name] if values.shape[1] == 1 else [f"{name}_{at + 1}" for at in range(values.shape[1])]
             frame[[f"learner_{each}" if each in frame else each for each in names]] = values
             if name == "p":
                 frame["likelihood"] = values[np.arange(len(frame)), frame["choice"].cat.codes]
         return frame.rename_axis(frame.attrs.get("index_names", frame.index.names))
+
+    def _variables(self) -> dict[str, np.ndarray]:
+        """Return each of the learner's variables just before each trial, shape (trials, elements)."""
+        replay, sessions = noting_errors(self._replay), self._cohort.sessions
+        traces = [replay.trace(sessions.of(at), row) for at, row in enumerate(self.parameters.to_numpy())]
+        before, after = zip(*traces, strict=True)
+        variables = {name: np.concatenate([each[name] for each in before]) for name in before[0]}
+        if variables.pop("prediction_error_", None) is not None:
+            errors = np.concatenate([each["prediction_error_"] for each in after])
+            if (errors != self._cohort.made["reward"]).any():  # REINFORCE with no baseline expects nothing
+                variables["prediction_error"] = errors
+        return {name: values.reshape(len(sessions.choices), -1) for name, values in variables.items()}
 
     def simulate(self, baited: bool, seed: int = 0) -> pd.DataFrame:
         """Let the fitted subjects make their own choices on the data's programmed rates, and return those trials.
@@ -116,6 +117,16 @@ class LearnerFit:
         """
         learners = [self._replay.with_values(row) for row in self.parameters.to_numpy()]
         return play_again(learners, self._cohort, baited, seed, self._replay.is_compiled)
+
+
+def noting_errors(replay: Replay) -> Replay:
+    """Return a replay that also records prediction errors, if its learner expects a reward."""
+    if not hasattr(replay.learner, "expected_reward"):
+        return replay
+    cls: Any = type(replay.learner)
+    noting = object.__new__(with_prediction_error(cls))  # past the constructor, which may be hand-written
+    vars(noting).update(vars(replay.learner))
+    return Replay(noting, replay.arms, replay.names, replay.is_compiled)
 
 
 def score_table(cohort: Cohort, log_likelihood: np.ndarray, size: float, held_out: np.ndarray) -> pd.DataFrame:

@@ -28,18 +28,24 @@ class Chains:
     def __init__(self, score: Callable[[np.ndarray], np.ndarray], start: np.ndarray, rng: np.random.Generator) -> None:
         self.score, self.rng, self.size = score, rng, start.shape[1]
         self.z = start[:, None] + 0.1 * rng.standard_normal((len(start), CHAINS, self.size))
-        self.log_likelihood, self.centre, self.spread = score(self.z), self.z.mean(axis=0), self.z.std(axis=0)
-        self.shift, self.reach = np.full(self.size, 0.05), np.full((len(start), 1, 1), 0.5)
+        self.log_likelihood = score(self.z)
+        self.centre, self.spread = self.z.mean(axis=0), self.z.std(axis=0)
+        # The sizes of the random moves, which the warm-up tunes: of each parameter's population, and of each subject.
+        self.shift = np.full(self.size, 0.05)
+        self.reach = np.full((len(start), 1, 1), 0.5)
         self.learn_shapes(start[:, None] + 3 * (self.z - start[:, None]))
 
     def learn_shapes(self, draws: np.ndarray) -> None:
         """Fit a normal to each subject's draws (subjects, draws, parameters), for the proposals to follow."""
         self.mean = draws.mean(axis=1, keepdims=True)
         apart = draws - self.mean
-        self.root = np.linalg.cholesky(apart.mT @ apart / draws.shape[1] + 1e-10 * np.eye(self.size)).mT
-        self.whitener, self.usual_spread = np.linalg.inv(self.root), np.median(self.spread, axis=0)
+        covariance = apart.mT @ apart / draws.shape[1] + 1e-10 * np.eye(self.size)
+        self.root = np.linalg.cholesky(covariance).mT
+        self.whitener = np.linalg.inv(self.root)
+        self.usual_spread = np.median(self.spread, axis=0)
 
     def accepts(self, log_ratio: np.ndarray) -> np.ndarray:
+        """Apply Metropolis's test. Minus an exponential draw is the logarithm of a uniform one."""
         return -self.rng.standard_exponential(log_ratio.shape) < log_ratio
 
     def try_subjects(self, z: np.ndarray, correction: np.ndarray | float = 0.0) -> np.ndarray:
@@ -51,7 +57,8 @@ class Chains:
 
     def leap(self) -> None:
         """Move each subject by a step that would leave its fitted normal unchanged, and so can be long."""
-        now, turn = (self.z - self.mean) @ self.whitener, self.rng.uniform(0.3, np.pi / 2, (CHAINS, 1))
+        now = (self.z - self.mean) @ self.whitener
+        turn = self.rng.uniform(0.3, np.pi / 2, (CHAINS, 1))
         new = np.cos(turn) * now + np.sin(turn) * self.rng.standard_normal(self.z.shape)
         self.try_subjects(self.mean + new @ self.root, (squares(new) - squares(now)) / 2)
 
@@ -64,14 +71,18 @@ class Chains:
         """Draw the centre and the spread, given the subjects."""
         count, shape = len(self.z), self.centre.shape
         precision = count / self.spread**2 + 1
-        self.centre = self.z.sum(axis=0) / self.spread**2 / precision + self.rng.standard_normal(shape) / precision**0.5
-        proposed = np.sqrt(((self.z - self.centre) ** 2).sum(axis=0) / self.rng.chisquare(count - 1, shape))
+        expected = self.z.sum(axis=0) / self.spread**2 / precision
+        self.centre = expected + self.rng.standard_normal(shape) / precision**0.5
+        # The spread is proposed as if its prior were flat, so only the prior is left to decide.
+        scatter = ((self.z - self.centre) ** 2).sum(axis=0)
+        proposed = np.sqrt(scatter / self.rng.chisquare(count - 1, shape))
         self.spread = np.where(self.accepts((self.spread**2 - proposed**2) / 2), proposed, self.spread)
 
     def carry_population(self, sweep: int) -> np.ndarray:
         """Shift and stretch one parameter's population with its subjects in it. A narrow one moves in no other way."""
         chosen = np.eye(self.size)[(np.arange(CHAINS) + sweep) % self.size]
-        centre, stretched = [self.centre, self.spread] + self.shift * chosen * self.rng.standard_normal((2, CHAINS, 1))
+        nudges = self.shift * chosen * self.rng.standard_normal((2, CHAINS, 1))
+        centre, stretched = self.centre + nudges[0], self.spread + nudges[1]
         z = centre + (self.z - self.centre) * (stretched / self.spread)
         log_likelihood = self.score(z)
         prior = squares(self.centre) + squares(self.spread) - squares(centre) - squares(stretched)
@@ -86,10 +97,13 @@ class Chains:
         for sweep in range(sweeps):
             self.leap()
             self.redraw_population()
+            # Tuning lengthens a move that is accepted more often than about a third of the time.
             if sweep % 2:
-                self.shift *= np.exp(tune * (self.carry_population(sweep // 2) - 0.35))
+                accepted = self.carry_population(sweep // 2)
+                self.shift *= np.exp(accepted - 0.35) if tune else 1
             else:
-                self.reach *= np.exp(tune * (self.step() - 0.3))[:, None, None]
+                accepted = self.step()
+                self.reach *= np.exp(accepted - 0.3)[:, None, None] if tune else 1
             self.redraw_population()
             centres.append(self.centre.copy())
             if sweep % max(1, sweeps // KEPT) == 0:
@@ -99,13 +113,17 @@ class Chains:
     def sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Warm up, and then run until the chains agree. The first quarter of a long run is dropped as well."""
         for sweeps in (10, 10 * self.size, 10 * self.size):
-            self.learn_shapes(self.run(sweeps, tune=True)[1])
-        stages = [self.run(20 * self.size, tune=False)]
+            _, warm_up = self.run(sweeps, tune=True)
+            self.learn_shapes(warm_up)
+        sweeps = 20 * self.size
+        stages = []
         while True:
-            centres, draws = zip(*stages[len(stages) // 4 :], strict=True)
-            if worth(np.concatenate(centres)).min() >= ENOUGH or len(stages) * 20 * self.size >= MOST_SWEEPS:
-                return np.concatenate(centres), np.concatenate(draws[:: 1 + len(draws) // 8], axis=1)
-            stages.append(self.run(20 * self.size, tune=False))
+            stages.append(self.run(sweeps, tune=False))
+            kept = stages[len(stages) // 4 :]
+            centres = np.concatenate([each for each, _ in kept])
+            if worth(centres).min() >= ENOUGH or len(stages) * sweeps >= MOST_SWEEPS:
+                thinned = kept[:: 1 + len(kept) // 8]
+                return centres, np.concatenate([draws for _, draws in thinned], axis=1)
 
 
 def squares(values: np.ndarray) -> np.ndarray:
@@ -119,25 +137,20 @@ def worth(draws: np.ndarray) -> np.ndarray:
 
 def pool_partially(fit: LearnerFit, seed: int) -> LearnerFit:
     """Return the hierarchical fit that starts from a separate one. Each condition has a population of its own."""
-    replay, box, cohort, rng = fit._replay, fit._box, fit._cohort, np.random.default_rng(seed)
-    sessions, index = cohort.sessions.uncut(), cohort.index
-    conditions = index.get_level_values(1) if index.nlevels > 1 else pd.Index([""] * len(index))
+    replay, box, cohort = fit._replay, fit._box, fit._cohort
     if not box.size:
         raise ValueError("Every parameter is fixed, so there is nothing to pool.")
-    means, errors, medians, tables = *np.zeros((2, len(index), box.size)), {}, {}
+    rng = np.random.default_rng(seed)
+    index = cohort.index
+    conditions = index.get_level_values(1) if index.nlevels > 1 else pd.Index([""] * len(index))
+    means, errors = np.zeros((2, len(index), box.size))
+    medians, tables = {}, {}
     for condition in conditions.unique().sort_values():
         subjects = np.flatnonzero(conditions == condition)
-        if len(subjects) < 3:
-            raise Undetermined(f"A population needs three subjects or more, and there are {len(subjects)}.")
-
-        def score(z: np.ndarray, rows: np.ndarray = subjects.repeat(CHAINS)) -> np.ndarray:  # noqa: B008
-            values = box.values(ndtr(z.reshape(-1, box.size)))
-            return replay.log_likelihoods(sessions, values, rows).sum(axis=1).reshape(-1, CHAINS)
-
-        start = ndtri(box.places(fit.parameters.to_numpy()[subjects]).clip(0.02, 0.98))
-        centres, draws = Chains(score, start, rng).sample()
-        values, medians[condition] = box.values(ndtr(draws)), box.values(ndtr(np.concatenate(centres)))
+        centres, draws = sample_population(fit, subjects, rng)
+        values = box.values(ndtr(draws))
         means[subjects], errors[subjects] = values.mean(axis=1), values.std(axis=1)
+        medians[condition] = box.values(ndtr(np.concatenate(centres)))
         low, median, high = np.quantile(medians[condition], [0.025, 0.5, 0.975], axis=0)
         columns = {"median": median, "low": low, "high": high, "draws": worth(centres).round()}
         tables[condition] = pd.DataFrame(columns, pd.Index(box.names, name="parameter"))
@@ -148,17 +161,32 @@ def pool_partially(fit: LearnerFit, seed: int) -> LearnerFit:
             f"are worth only {fewest:.0f} draws. Fix a parameter that the data cannot determine, or narrow its range.",
             stacklevel=3,
         )
-    heights = replay.log_likelihoods(sessions, means, np.arange(len(index))).sum(axis=1)
+    heights = replay.log_likelihoods(cohort.sessions.uncut(), means, np.arange(len(index))).sum(axis=1)
     scores = score_table(cohort, heights, np.nan, fit._held_out_parts)
     pooled = LearnerFit.of(replay, box, cohort, means, errors, scores, fit._held_out_parts)
     return dataclasses.replace(pooled, group=group, _group_contrast=contrast(medians, conditions, box.names, rng))
 
 
+def sample_population(fit: LearnerFit, subjects: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    if len(subjects) < 3:
+        raise Undetermined(f"A population needs three subjects or more, and there are {len(subjects)}.")
+    box, sessions = fit._box, fit._cohort.sessions.uncut()
+    owners = subjects.repeat(CHAINS)
+
+    def score(z: np.ndarray) -> np.ndarray:
+        values = box.values(ndtr(z.reshape(-1, box.size)))
+        return fit._replay.log_likelihoods(sessions, values, owners).sum(axis=1).reshape(-1, CHAINS)
+
+    places = box.places(fit.parameters.to_numpy()[subjects])
+    return Chains(score, ndtri(places.clip(0.02, 0.98)), rng).sample()
+
+
 def contrast(medians: dict, conditions: pd.Index, names: list[str], rng: np.random.Generator) -> pd.DataFrame:
     rows = []
     for at, name in enumerate(names):
-        for pair in pairs_of(conditions):
-            first, second = (rng.choice(medians[each][:, at], 20_000) for each in pair)
-            difference, count = spread(second - first), conditions.isin(pair).sum()
-            rows.append((name, *pair[::-1], float(difference), difference.low, difference.high, "unpaired", count))
+        for earlier, later in pairs_of(conditions):
+            first, second = (rng.choice(medians[each][:, at], 20_000) for each in (earlier, later))
+            difference = spread(second - first)
+            count = conditions.isin([earlier, later]).sum()
+            rows.append((name, later, earlier, float(difference), difference.low, difference.high, "unpaired", count))
     return pd.DataFrame(rows, columns=COLUMNS).set_index("parameter")

@@ -1,7 +1,7 @@
 """Logistic regression of each choice on the rewards and choices before it."""
 
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,13 @@ from matchinglaw.data.sessions import as_trials, in_sessions, two_options
 Lags = Annotated[int, Field(ge=1, le=30)]
 CHUNK = 20_000  # rows of the design that exist at one time
 OLDEST = 160  # trials; everything before that is one sum
+SAMPLED = 12  # chunks that are kept, at most
+MOST_STEPS, LONGEST_STEP = 30, 2.0  # of Newton's method
+
+
+class Chunk(NamedTuple):
+    regressors: np.ndarray  # shape (regressors, trials)
+    chose_first: np.ndarray
 
 
 class Design:
@@ -26,33 +33,47 @@ class Design:
     """
 
     def __init__(self, choices: np.ndarray, rewards: np.ndarray, edges: np.ndarray, lags: int, older: bool) -> None:
-        self.first, self.edges, self.lags = choices == 0, edges, lags
-        sign = np.where(self.first, 1.0, -1.0)
+        self.chose_first = choices == 0
+        self.edges = edges
+        sign = np.where(self.chose_first, 1.0, -1.0)
+        # A sum over any span is the difference between two running totals.
         self.totals = [np.cumulative_sum(each, include_initial=True) for each in (sign * rewards, sign)]
-        self.reaches, longest = list(range(lags + 1)), int(np.diff(edges).max())
+        self.reaches = list(range(lags + 1))
+        longest = int(np.diff(edges).max())
         while older and self.reaches[-1] < longest - 1:
             self.reaches.append(2 * self.reaches[-1] if self.reaches[-1] < OLDEST else longest)
-        self.is_recent = np.array([True, *(np.arange(len(self.reaches) - 1) < lags).tolist() * 2])
+        self.spans = np.diff(self.reaches)
+        is_single = np.arange(len(self.spans)) < lags
+        self.is_recent = np.concatenate([[True], is_single, is_single])
 
-    def rows(self, start: int, stop: int) -> np.ndarray:
-        """Return the regressors of some trials, shape (regressors, trials)."""
-        trials = np.arange(start, min(stop, len(self.first)))
+    def chunk(self, start: int, stop: int) -> Chunk:
+        trials = np.arange(start, min(stop, len(self.chose_first)))
         session_start = self.edges[np.searchsorted(self.edges, trials, side="right") - 1]
         back = np.maximum(trials - np.array(self.reaches)[:, None], session_start)
-        return np.vstack([np.ones(len(trials)), *(-np.diff(each[back], axis=0) for each in self.totals)])
+        sums = [-np.diff(total[back], axis=0) for total in self.totals]
+        return Chunk(np.vstack([np.ones(len(trials)), *sums]), self.chose_first[start:stop])
 
 
-def newton(
-    chunks: Callable[[], Iterable[tuple[np.ndarray, np.ndarray]]], ridge: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+class Chunks:
+    """The chunks that begin at `starts`, made afresh on every pass so that only one takes up memory."""
+
+    def __init__(self, design: Design, starts: range) -> None:
+        self.design, self.starts = design, starts
+
+    def __iter__(self) -> Iterator[Chunk]:
+        return (self.design.chunk(start, start + CHUNK) for start in self.starts)
+
+
+def newton(chunks: Iterable[Chunk], ridge: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the weights that maximize a logistic likelihood less ½ Σ ridge × weight², and the curvature there."""
-    for _ in range(30):
+    for _ in range(MOST_STEPS):
         slope, curvature = -ridge * weights, np.diag(ridge)
-        for design, chosen in chunks():
-            p = expit(weights @ design)
-            slope, curvature = slope + design @ (chosen - p), curvature + design * (p * (1 - p)) @ design.T
+        for regressors, chose_first in chunks:
+            p = expit(weights @ regressors)
+            slope += regressors @ (chose_first - p)
+            curvature += regressors * (p * (1 - p)) @ regressors.T
         step = np.linalg.lstsq(curvature, slope, rcond=1e-14)[0]
-        weights = weights + step / max(1, abs(step).max() / 2)
+        weights = weights + step / max(1, abs(step).max() / LONGEST_STEP)
         if abs(step).max() < 1e-4:
             return weights, curvature
     raise Undetermined("History predicts some choices perfectly, so the weights have no finite estimate.")
@@ -79,22 +100,23 @@ def fit_history(trials: Any, lags: int = 5, older: bool = True) -> pd.DataFrame:
     made, edges = in_sessions(trials)
     scale = float(made["reward"].abs().max()) or 1.0
     design = Design(made["choice"].cat.codes.to_numpy(), made["reward"].to_numpy() / scale, edges, lags, older)
-    starts, ridge = range(0, len(made), CHUNK), np.where(design.is_recent, 0.0, 1.0)
-
-    def chunks(among: range = starts) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        return ((design.rows(start, start + CHUNK), design.first[start : start + CHUNK]) for start in among)
+    ridge = np.where(design.is_recent, 0.0, 1.0)
+    starts = range(0, len(made), CHUNK)
+    sample = list(Chunks(design, starts[:: 1 + len(starts) // SAMPLED]))
+    chunks = sample if len(sample) == len(starts) else Chunks(design, starts)
 
     # A light fit to a sample of the rows leaves few passes to make over them all.
-    sample = list(chunks(starts[:: 1 + len(starts) // 12]))
-    weights, _ = newton(lambda: sample, np.ones(len(ridge)), np.zeros(len(ridge)))
-    weights, curvature = newton(chunks if len(sample) < len(starts) else lambda: sample, ridge, weights)
+    weights, _ = newton(sample, np.ones(len(ridge)), np.zeros(len(ridge)))
+    weights, curvature = newton(chunks, ridge, weights)
     if np.linalg.matrix_rank(curvature, rtol=1e-13) < len(ridge):
         raise Undetermined("Rewards and choices do not vary enough, or sessions are too short, to tell the lags apart.")
 
     grouping, group = independent_groups(made)
-    scatter = cluster_scatter((rows * (chosen - expit(weights @ rows)) for rows, chosen in chunks()), group)
-    inverse, count = np.linalg.inv(curvature), group.max() + 1
-    errors = np.sqrt(np.diag(inverse @ scatter @ inverse) * count / (count - 1))
+    count = group.max() + 1
+    slopes = (regressors * (chose_first - expit(weights @ regressors)) for regressors, chose_first in chunks)
+    inverse = np.linalg.inv(curvature)
+    covariance = inverse @ cluster_scatter(slopes, group) @ inverse  # the sandwich estimate
+    errors = np.sqrt(np.diag(covariance) * count / (count - 1))
     terms = [("bias", 0), *((term, lag) for term in ("reward", "choice") for lag in range(1, lags + 1))]
     rows = []
     for (term, lag), weight, error in zip(terms, weights[design.is_recent], errors[design.is_recent], strict=True):
@@ -108,14 +130,18 @@ def fit_history(trials: Any, lags: int = 5, older: bool = True) -> pd.DataFrame:
 
 def cluster_scatter(slopes: Iterable[np.ndarray], group: np.ndarray) -> np.ndarray:
     """Return Σ g gᵀ, where g is a group's total of the trials' `slopes`. These come in chunks, and groups in runs."""
-    scatter, unfinished, start = np.zeros(1), np.zeros(1), 0
+    scatter, unfinished = np.zeros(1), np.zeros(1)
+    start = 0
     for chunk in slopes:
-        firsts = np.flatnonzero(np.diff(group[start : start + chunk.shape[1]], prepend=-1))
-        totals, start = np.add.reduceat(chunk, firsts, axis=1), start + chunk.shape[1]
+        stop = start + chunk.shape[1]
+        firsts = np.flatnonzero(np.diff(group[start:stop], prepend=-1))
+        totals = np.add.reduceat(chunk, firsts, axis=1)
         totals[:, 0] += unfinished
-        goes_on = start < len(group) and group[start] == group[start - 1]
-        totals, unfinished = (totals[:, :-1], totals[:, -1]) if goes_on else (totals, np.zeros(1))
+        unfinished = np.zeros(1)
+        if stop < len(group) and group[stop] == group[stop - 1]:  # the last group goes on into the next chunk
+            totals, unfinished = totals[:, :-1], totals[:, -1]
         scatter = scatter + totals @ totals.T
+        start = stop
     return scatter
 
 
@@ -125,21 +151,31 @@ def score_history(cohort: Cohort, lags: int) -> tuple[np.ndarray, int, np.ndarra
     A standard normal prior on the weights keeps them finite in a short session.
     """
     two_options(cohort.made, "the history regression")
-    heights, held_out, size = np.zeros(len(cohort.index)), np.zeros(cohort.fold.shape), 0
+    heights = np.zeros(len(cohort.index))
+    held_out = np.zeros(cohort.fold.shape)
+    size = 0
     scale = abs(cohort.sessions.rewards).max() or 1.0
-    for at in range(len(cohort.index)):
+    for at, fold_of_part in enumerate(cohort.fold):
         subject = cohort.sessions.of(at)
         design = Design(subject.choices, subject.rewards / scale, subject.uncut().edges, lags, older=True)
-        rows, first = design.rows(0, len(design.first)), design.first
-        # Older trials matter less, and a long sum of them gets a prior that is narrower in proportion.
-        ridge = np.array([1, *np.diff(design.reaches).tolist() * 2], dtype=float) ** 2
-        fold, size = cohort.fold[at, cohort.fold[at] >= 0].repeat(np.diff(subject.edges)), max(size, len(rows))
-        weights, _ = newton(lambda: [(rows, first)], ridge, np.zeros(len(rows)))  # noqa: B023
-        log_odds = np.empty(len(first))
-        for left_out in np.unique(fold):
-            rest = [(rows[:, fold != left_out], first[fold != left_out])]
-            log_odds[fold == left_out] = newton(rest.copy, ridge, weights)[0] @ rows[:, fold == left_out]
-        sign = np.where(first, 1, -1)
-        heights[at] = log_expit(sign * (weights @ rows)).sum()
-        held_out[at, : len(subject.begins)] = np.add.reduceat(log_expit(sign * log_odds), subject.edges[:-1])
+        fold = fold_of_part[fold_of_part >= 0].repeat(np.diff(subject.edges))
+        fitted, predicted = score_trials(design, fold)
+        heights[at] = fitted.sum()
+        held_out[at, : len(subject.begins)] = np.add.reduceat(predicted, subject.edges[:-1])
+        size = max(size, len(design.is_recent))
     return heights, size, held_out
+
+
+def score_trials(design: Design, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each trial's log likelihood under a fit to all the trials, and under a fit to the other folds."""
+    regressors, chose_first = everything = design.chunk(0, len(fold))
+    # Older trials matter less, and a long sum of them gets a prior that is narrower in proportion.
+    ridge = np.concatenate([[1.0], design.spans, design.spans]) ** 2
+    weights, _ = newton([everything], ridge, np.zeros(len(ridge)))
+    held_out_odds = np.empty(len(fold))
+    for left_out in np.unique(fold):
+        tested = fold == left_out
+        without, _ = newton([Chunk(regressors[:, ~tested], chose_first[~tested])], ridge, weights)
+        held_out_odds[tested] = without @ regressors[:, tested]
+    sign = np.where(chose_first, 1, -1)
+    return log_expit(sign * (weights @ regressors)), log_expit(sign * held_out_odds)

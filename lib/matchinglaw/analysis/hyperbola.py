@@ -22,10 +22,10 @@ class HyperbolaFit(NamedTuple):
 
 
 def fit_hyperbola(reinforcement: ArrayLike, responses: ArrayLike) -> HyperbolaFit:
-    """Fit response rates against obtained reinforcement rates by least squares. Intervals treat points as independent.
+    """Fit rates of `responses` against the rates of `reinforcement` that they obtained, by least squares.
 
-    Raises `Undetermined` if the points do not bend enough to place both parameters within a factor of ten.
-    `responses` has one rate for each rate of reinforcement.
+    Intervals treat points as independent. Raises `Undetermined` if the points do not bend enough to place both
+    parameters within a factor of ten.
 
     >>> rate = np.array([5, 10, 20, 40, 80, 160])
     >>> fit = ml.fit_hyperbola(rate, 100 * rate / (rate + 20))
@@ -39,12 +39,12 @@ def fit_hyperbola(reinforcement: ArrayLike, responses: ArrayLike) -> HyperbolaFi
         raise Undetermined("A hyperbola needs three or more different reinforcement rates, and responses that vary.")
     # Working in logarithms keeps both parameters positive, and makes their intervals relative.
     start = np.log([y.max(), np.median(r[r > 0])])
-    fit = least_squares(
-        lambda logs: (np.exp(logs[0]) * r / (r + np.exp(logs[1])) - y) / y.max(),
-        start,
-        bounds=(start - 15, start + 15),
-        gtol=1e-14,
-    )
+
+    def residuals(logs: np.ndarray) -> np.ndarray:
+        k, re = np.exp(logs)
+        return (k * r / (r + re) - y) / y.max()
+
+    fit = least_squares(residuals, start, bounds=(start - 15, start + 15), gtol=1e-14)
     variance = np.diag(np.linalg.pinv(fit.jac.T @ fit.jac, rcond=0)) * 2 * fit.cost / (len(r) - 2)
     logs = [with_error(value, error, len(r) - 2) for value, error in zip(fit.x, np.sqrt(abs(variance)), strict=True)]
     if max(each.high - each for each in logs) > np.log(10) or abs(fit.x - start).max() > 7:

@@ -22,6 +22,7 @@ from matchinglaw.simulation.errors import briefly
 from matchinglaw.simulation.replay import Replay
 
 Folds = Several | Literal[0]
+LARGEST_GROUP = 64
 
 
 def fit_learner(
@@ -74,15 +75,17 @@ def prepare(learner: type[Learner], fixed: Mapping[str, Any], box: Box, cohort: 
     least, most = learner.reward_limits
     if least >= 0:
         require_rewards(cohort.made, learner.__name__, at_most_one=most <= 1)
-    for ends in (box.low, box.high):
-        example = learner(**fixed, **dict(zip(box.names, ends.tolist(), strict=True)))
-    if any(not isinstance(getattr(example, name), float) for name in box.names):
+
+    def with_values(values: np.ndarray) -> Learner:
+        return learner(**fixed, **dict(zip(box.names, values.tolist(), strict=True)))
+
+    extremes = [with_values(box.low), with_values(box.high)]
+    if any(not isinstance(getattr(each, name), float) for each in extremes for name in box.names):
         raise ValueError(f"Only parameters annotated as floats can be estimated, and the free ones are {box.names}.")
     defaults = {field.name: field.default for field in dataclasses.fields(learner)}
     usual = np.array([defaults[name] if isinstance(defaults[name], float) else 0.0 for name in box.names])
     usual = box.values(box.places(usual).clip(0.01, 0.99))
-    example = learner(**fixed, **dict(zip(box.names, usual.tolist(), strict=True)))
-    replay = Replay(example, cohort.arms, box.names, compiled)
+    replay = Replay(with_values(usual), cohort.arms, box.names, compiled)
     replay.audit(cohort.sessions, usual)
     replay.log_likelihoods(cohort.sessions.of(0, 20), usual[None], np.zeros(1, dtype=np.int64))  # compiles it
     return replay
@@ -102,26 +105,35 @@ def maximize(replay: Replay, box: Box, cohort: Cohort, starts: int | None, folds
         fold = cohort.fold[subjects]
         return find_optima(Search(replay, box, cohort.sessions, subjects, fold >= 0), fold, starts, folds, seed)
 
-    count, cores = len(cohort.index), machine.cores() if replay.is_compiled and len(cohort.index) > 1 else 1
-    # More groups than cores even out the load, but cost more time in Python than short data can repay.
-    shares = cores * (4 if len(cohort.made) > 100_000 else 1)
-    groups = np.array_split(np.arange(count), min(count, max(shares, math.ceil(count / 64))))
+    cores = machine.cores() if replay.is_compiled and len(cohort.index) > 1 else 1
+    groups = share_out(cohort, cores)
     pool = ThreadPoolExecutor(cores)
     try:
-        found = list((pool.map if cores > 1 else map)(fit, groups))
+        found = list(pool.map(fit, groups) if cores > 1 else map(fit, groups))
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C does not wait for the rest
     places, errors, heights, held_out = map(np.concatenate, zip(*found, strict=True))
     values = box.values(places)
-    replay.audit(cohort.sessions, values[0])
-    for subject in range(count) if replay.learner._is_readers_own else []:
-        replay.require_possible(cohort.sessions.of(subject), values[subject])
+    if replay.learner._is_readers_own:
+        replay.audit(cohort.sessions, values[0])
+        for subject, estimates in enumerate(values):
+            replay.require_possible(cohort.sessions.of(subject), estimates)
     scores = score_table(cohort, heights, box.size, held_out)
     return LearnerFit.of(replay, box, cohort, values, errors, scores, held_out)
 
 
+def share_out(cohort: Cohort, cores: int) -> list[np.ndarray]:
+    """Return the groups of subjects that are searched together."""
+    count = len(cohort.index)
+    # More groups than cores even out the load, but cost more time in Python than short data can repay.
+    for_balance = 4 * cores if len(cohort.made) > 100_000 else cores
+    for_memory = math.ceil(count / LARGEST_GROUP)
+    return np.array_split(np.arange(count), min(count, max(for_balance, for_memory)))
+
+
 def find_optima(search: Search, fold: np.ndarray, starts: int | None, folds: int, seed: int) -> Optima:
-    size, hills = search.box.size, np.arange(len(search.subjects))
+    size = search.box.size
+    hills = np.arange(len(search.subjects))
     search.find_peaks(starts or (64 if size == 1 else max(5, size + 2)), seed)
     if size > 2:
         search.hop()
@@ -140,12 +152,17 @@ def find_optima(search: Search, fold: np.ndarray, starts: int | None, folds: int
 
 def score_held_out(whole: Search, fold: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """Return each part's log likelihood under a fit to the other folds."""
-    owner, left_out = np.nonzero((fold[:, None] == np.arange(folds)[:, None]).any(axis=2))
+    # There is a hill for each fold that a subject has.
+    has_fold = np.column_stack([(fold == each).any(axis=1) for each in range(folds)])
+    owner, left_out = np.nonzero(has_fold)
     tested = fold[owner] == left_out[:, None]
-    rest = Search(whole.replay, whole.box, whole.sessions, whole.subjects[owner], (fold[owner] >= 0) & ~tested)
+    trained = (fold[owner] >= 0) & ~tested
+    rest = Search(whole.replay, whole.box, whole.sessions, whole.subjects[owner], trained)
     # The whole data's peak is rounded, so that it shows which hill to climb and gives away nothing finer.
-    hints = (np.minimum(whole.peak[owner] * 16, 15) // 1 + 0.5) / 16
+    sixteenth = np.floor(whole.peak[owner] * 16).clip(max=15)
+    hints = (sixteenth + 0.5) / 16
     peaks = rest.find_peaks(8 if whole.box.size == 1 else 2, seed, hints)
-    parts, scores = rest.parts(rest.subjects, peaks[:, None])[:, 0], np.zeros(fold.shape)
+    parts = rest.parts(rest.subjects, peaks[:, None])[:, 0]
+    scores = np.zeros(fold.shape)
     np.add.at(scores[:, : parts.shape[1]], owner, parts * tested[:, : parts.shape[1]])
     return scores

@@ -49,12 +49,8 @@ class MatchingFit:
             except Undetermined as reason:
                 slope, bias, note = Estimate(math.nan), Estimate(math.nan), str(reason)
             usable = int((units[COUNTS] > 0).all(axis=1).sum())
-            rows[name] = (
-                *map(float, (slope, slope.low, slope.high, bias, bias.low, bias.high)),
-                usable,
-                len(units) - usable,
-                note,
-            )
+            estimates = [float(slope), slope.low, slope.high, float(bias), bias.low, bias.high]
+            rows[name] = [*estimates, usable, len(units) - usable, note]
         columns = ["sensitivity", "low", "high", "log_bias", "bias_low", "bias_high", "units", "dropped", "note"]
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("subject")
 
@@ -128,9 +124,10 @@ def fit_conditions(data: Any, unit: str | Sequence[str], pair: Sequence[Any] | N
         except Undetermined as reason:
             raise Undetermined(f"In condition {condition!r}: {reason}") from None
         # Each subject's influence on the line stands in for its own slope, which it may have too few units to give.
-        influences, subjects = fit._influences, fit.units["subject"].drop_duplicates().sort_values().astype(str)
-        is_alone = fit.grouping != "subject"
-        for subject, row in zip(subjects, [influences.mean(axis=0)] if is_alone else influences, strict=True):
+        influences = fit._influences
+        subjects = fit.units["subject"].drop_duplicates().sort_values().astype(str)
+        by_subject = influences if fit.grouping == "subject" else [influences.mean(axis=0)]
+        for subject, row in zip(subjects, by_subject, strict=True):
             key = subject, condition
             values[key], freedom[key] = row, len(influences) - 1
             errors[key] = influences.std(axis=0, ddof=1) / math.sqrt(len(influences))
@@ -141,14 +138,16 @@ def fit_conditions(data: Any, unit: str | Sequence[str], pair: Sequence[Any] | N
 
 def count_run(run: Any, unit: str | Sequence[str], pair: Sequence[int] | None) -> pd.DataFrame:
     arms = run.choices.shape[2]
-    if (pair is None and arms != 2) or (pair is not None and (len(pair) != 2 or len({*pair} & {*range(arms)}) != 2)):
+    pair = range(arms) if pair is None else pair
+    if len(pair) != 2 or len(set(pair) & set(range(arms))) != 2:
         raise ValueError(f"The run has {arms} arms. Name two of them to compare, as in pair=(0, 1).")
     by_block = "block" in ([unit] if isinstance(unit, str) else unit)
     block = run.block_numbers() if by_block else np.zeros(run.choices.shape[:2], dtype=int)
     firsts = np.flatnonzero(np.diff(block, axis=1, prepend=-1))
-    both = [each[..., arm].ravel() for each in (run.choices, run.rewards) for arm in pair or (0, 1)]
+    both = [each[..., arm].ravel() for each in (run.choices, run.rewards) for arm in pair]
     counts = pd.DataFrame({name: np.add.reduceat(each, firsts) for name, each in zip(COUNTS, both, strict=True)})
-    return counts.assign(subject=(firsts // block.shape[1] + 1).astype(str), block=block.ravel()[firsts] + 1)
+    agent = firsts // block.shape[1]
+    return counts.assign(subject=(agent + 1).astype(str), block=block.ravel()[firsts] + 1)
 
 
 def unit_columns(trials: pd.DataFrame, unit: str | Sequence[str]) -> list[str]:
@@ -185,11 +184,14 @@ def fit_units(everything: pd.DataFrame) -> MatchingFit:
         raise Undetermined(f"A matching fit needs three or more units with no zero count, and there are {len(units)}.")
     grouping, group = independent_groups(units)
     centre = x.mean()
-    moments = np.array(
-        [np.bincount(group, each) for each in (x**0, x - centre, y, (x - centre) ** 2, (x - centre) * y)]
-    )
-    # The first column uses all the data, and each of the others leaves out one group.
-    n, sx, sy, sxx, sxy = moments.sum(axis=1, keepdims=True) - np.pad(moments, ((0, 0), (1, 0)))
+    centred = x - centre
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        """Return the sum over all the units, and then with each group left out in turn."""
+        by_group = np.bincount(group, values)
+        return by_group.sum() - np.append(0, by_group)
+
+    n, sx, sy, sxx, sxy = map(sums, (np.ones(len(x)), centred, y, centred**2, centred * y))
     variation = sxx - sx**2 / n
     if variation.min() < 1e-10 * len(x):
         raise Undetermined("The ratio of reinforcers does not vary enough between units to give a slope.")

@@ -12,6 +12,7 @@ from matchinglaw.data.advice import setting
 from matchinglaw.data.sessions import as_trials, in_sessions, two_options
 
 REPEATS = 40
+MOST_OVERLAP = 0.25  # the correlation between paired sessions' schedules
 
 
 def replay_null(
@@ -63,27 +64,38 @@ def replayed_slopes(
             f"If columns hold them, name those, as in {setting('rates', ['LEFT', 'RIGHT'])}."
         )
     made, edges = in_sessions(trials)
-    lengths = np.diff(edges)
-    if len(lengths) < 2:
+    if len(edges) < 3:
         raise Undetermined("There is only one session, so there are no other choices to replay.")
     groups = made.groupby(unit_columns(made, unit), observed=True, dropna=False)
-    number, units = groups.ngroup().to_numpy(), pd.DataFrame({"subject": np.zeros(groups.ngroups)})
-    first, rates = made["choice"].cat.codes.to_numpy() == 0, made[["rate_1", "rate_2"]].to_numpy().T
-    start = edges[:-1].repeat(lengths)
-    place, contrast = np.arange(len(made)) - start, rates[0] - rates[1] - np.mean(rates[0] - rates[1])
-    rng, slopes, overlaps = np.random.default_rng(seed), [], []
+    unit_number = groups.ngroup().to_numpy()
+    units = pd.DataFrame({"subject": np.zeros(groups.ngroups)})
+    chose_first = made["choice"].cat.codes.to_numpy() == 0
+    rates = made[["rate_1", "rate_2"]].to_numpy().T
+    session_start = edges[:-1].repeat(np.diff(edges))
+    advantage = rates[0] - rates[1] - np.mean(rates[0] - rates[1])
+    rng = np.random.default_rng(seed)
+    slopes, overlaps = [], []
     for _ in range(check("repeats", repeats, Several)):
-        other = (np.arange(len(lengths)) + rng.integers(1, len(lengths), len(lengths))) % len(lengths)
-        borrowed = edges[other].repeat(lengths) + place % lengths[other].repeat(lengths)
-        chosen = [first[borrowed], ~first[borrowed]]
+        borrowed = rows_of_other_sessions(edges, rng)
+        chosen = [chose_first[borrowed], ~chose_first[borrowed]]
         chance = np.empty(len(made))
         for rate, mask in zip(rates, chosen, strict=True):
-            chance[mask] = chance_of_bait(rate, np.flatnonzero(mask), start) if baited else rate[mask]
-        slopes.append(fit_units(with_counts(units, number, chosen, 1.0 * (rng.random(len(made)) < chance))).sensitivity)
-        overlaps.append(contrast @ contrast[borrowed] / max(contrast @ contrast, 1e-9))
-    if np.mean(overlaps) > 0.25:
+            chance[mask] = chance_of_bait(rate, np.flatnonzero(mask), session_start) if baited else rate[mask]
+        rewards = (rng.random(len(made)) < chance).astype(float)
+        slopes.append(fit_units(with_counts(units, unit_number, chosen, rewards)).sensitivity)
+        overlaps.append(advantage @ advantage[borrowed] / max(advantage @ advantage, 1e-9))
+    if np.mean(overlaps) > MOST_OVERLAP:
         raise Undetermined("The sessions share much of their schedule, so one's choices would fit another's rewards.")
     return np.array(slopes)
+
+
+def rows_of_other_sessions(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Pair each session with another at random, and return the row of that one for each trial. A short one repeats."""
+    lengths = np.diff(edges)
+    count = len(lengths)
+    other = (np.arange(count) + rng.integers(1, count, count)) % count
+    place_in_session = np.arange(edges[-1]) - edges[:-1].repeat(lengths)
+    return edges[other].repeat(lengths) + place_in_session % lengths[other].repeat(lengths)
 
 
 def chance_of_bait(rate: np.ndarray, visits: np.ndarray, session_start: np.ndarray) -> np.ndarray:

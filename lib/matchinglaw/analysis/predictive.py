@@ -1,5 +1,6 @@
 """Predictive checks: let fitted learners play, and set what they do beside what the subjects did."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -23,16 +24,19 @@ LONG_STAY = 50
 
 def play_again(learners: list[Learner], cohort: Cohort, baited: bool, seed: int, compiled: bool) -> pd.DataFrame:
     """Return the cohort's trials with the choices and rewards of one learner for each subject."""
-    rates, sessions = programmed_rates(cohort.made, "the fitted subjects cannot play the task"), cohort.sessions.uncut()
-    outcomes = sessions.rewards[sessions.rewards > 0], sessions.rewards[sessions.rewards <= 0]
-    win, loss = (each.mean() if len(each) else default for each, default in zip(outcomes, (1.0, 0.0), strict=True))
-    seeds = np.random.default_rng(check("seed", seed, Whole)).integers(2**62, size=len(sessions.begins)).tolist()
+    rates = programmed_rates(cohort.made, "the fitted subjects cannot play the task")
+    sessions = cohort.sessions.uncut()
+    won = sessions.rewards > 0
+    win = sessions.rewards[won].mean() if won.any() else 1.0
+    loss = sessions.rewards[~won].mean() if not won.all() else 0.0
+    owners = np.repeat(np.arange(len(learners)), np.diff(sessions.subjects))
+    seeds = np.random.default_rng(check("seed", seed, Whole)).integers(2**62, size=len(owners)).tolist()
     choices, rewards = np.empty(len(rates), dtype=np.int64), np.empty(len(rates))
-    for session, subject in enumerate(np.repeat(np.arange(len(learners)), np.diff(sessions.subjects))):
-        rows = slice(*sessions.edges[session : session + 2])
-        task, length = Programmed(rates[rows], baited, win, loss), len(rates[rows])
-        run = simulate(learners[subject], task, length, 1, seeds[session], record_every=1, threads=1, compiled=compiled)
-        choices[rows], rewards[rows] = run.choices[0].argmax(axis=1), run.rewards[0].sum(axis=1)
+    for (first, last), owner, own_seed in zip(itertools.pairwise(sessions.edges), owners, seeds, strict=True):
+        task = Programmed(rates[first:last], baited, win, loss)
+        run = simulate(learners[owner], task, last - first, 1, own_seed, record_every=1, threads=1, compiled=compiled)
+        choices[first:last] = run.choices[0].argmax(axis=1)
+        rewards[first:last] = run.rewards[0].sum(axis=1)
     trials = cohort.made.assign(
         choice=pd.Categorical.from_codes(choices, dtype=cohort.made["choice"].dtype), reward=rewards
     )
@@ -62,22 +66,29 @@ def predictive_checks(sources: Mapping[str, Any]) -> Checks:
     for name, source in sources.items():
         made, edges = in_sessions(as_trials(source))
         grouping, group = independent_groups(made)
-        group = group * 10 // len(made) if grouping == "unit" else group  # neighbouring trials are not independent
-        choices, begins = made["choice"].cat.codes.to_numpy(), np.isin(np.arange(len(made)), edges)
-        switched = np.append(False, changes(choices)) & ~begins
-        stay = np.cumsum(switched | begins)
-        length = np.bincount(stay)[stay]
-        stays[name] = column({each: mean_by(group, length > each) for each in STAYS})
+        if grouping == "unit":  # neighbouring trials are not independent, so take tenths of the session
+            group = group * 10 // len(made)
+        begins = np.isin(np.arange(len(made)), edges)
+        switched = np.append(False, changes(made["choice"].cat.codes.to_numpy())) & ~begins
+        stay_number = np.cumsum(switched | begins)
+        stay_length = np.bincount(stay_number)[stay_number]
+        stays[name] = column({each: mean_by(group, stay_length > each) for each in STAYS})
         around[name] = column(around_changes(made, edges, group))
-        try:
-            slope = fit_matching(made).sensitivity
-        except (Undetermined, Unsuitable):
-            slope = Estimate(np.nan)
-        switches, long_stays = mean_by(group[~begins], switched[~begins]), stays[name][LONG_STAY]
         summary[name] = column(
-            {"switches": switches, f"trials in stays over {LONG_STAY}": long_stays, "sensitivity": slope}
+            {
+                "switches": mean_by(group[~begins], switched[~begins]),
+                f"trials in stays over {LONG_STAY}": stays[name][LONG_STAY],
+                "sensitivity": sensitivity_or_nan(made),
+            }
         )
     return Checks(*map(pd.DataFrame, (summary, stays, around)))
+
+
+def sensitivity_or_nan(made: pd.DataFrame) -> Estimate:
+    try:
+        return fit_matching(made).sensitivity
+    except (Undetermined, Unsuitable):
+        return Estimate(np.nan)
 
 
 def column(estimates: dict[Any, Estimate]) -> pd.Series:
@@ -92,15 +103,21 @@ def mean_by(group: np.ndarray, values: np.ndarray) -> Estimate:
 
 
 def around_changes(made: pd.DataFrame, edges: np.ndarray, group: np.ndarray) -> dict[int, Estimate]:
+    """Return the share of choices of the arm that a change of block made the best, by trials since the change."""
     if "rate_1" not in made:
         return {}
-    rates, choices = programmed_rates(made, ""), made["choice"].cat.codes.to_numpy()
-    session, best = np.repeat(np.arange(len(edges) - 1), np.diff(edges)), rates.argmax(axis=1)
-    new_block = changes(made["block"].cat.codes.to_numpy()) & ~changes(session)
-    after = np.flatnonzero(new_block) + 1
-    after = after[rates[after, best[after]] > rates[after, best[after - 1]]]
+    rates = programmed_rates(made, "")
+    best = rates.argmax(axis=1)
+    choices = made["choice"].cat.codes.to_numpy()
+    session = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    block_starts = np.flatnonzero(changes(made["block"].cat.codes.to_numpy()) & ~changes(session)) + 1
+    overtaken = rates[block_starts, best[block_starts]] > rates[block_starts, best[block_starts - 1]]
+    reversals = block_starts[overtaken]
+    if not len(reversals):
+        return {}
+    session_start, session_end = edges[session[reversals]], edges[session[reversals] + 1]
     shares = {}
-    for offset in AROUND if len(after) else []:
-        inside = after[(after + offset >= edges[session[after]]) & (after + offset < edges[session[after] + 1])]
+    for offset in AROUND:
+        inside = reversals[(reversals + offset >= session_start) & (reversals + offset < session_end)]
         shares[int(offset)] = mean_by(group[inside], choices[inside + offset] == best[inside])
     return shares

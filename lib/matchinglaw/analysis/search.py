@@ -10,6 +10,7 @@ from matchinglaw.simulation.replay import Replay, Sessions
 
 ROUNDS = 3  # of hopping from the best peak, at most
 EDGES = (0.02, 0.9)  # where a hop takes a parameter, as a share of its range
+ANOTHER_PEAK = 0.05  # the gain that is worth another round
 
 
 @cache
@@ -31,8 +32,10 @@ class Search:
     """Each hill is the likelihood of some parts of one subject's trials. `subjects` says whose, and `used` which."""
 
     def __init__(self, replay: Replay, box: Box, sessions: Sessions, subjects: np.ndarray, used: np.ndarray) -> None:
-        self.replay, self.box, self.sessions, self.subjects, self.used = replay, box, sessions, subjects, used
-        self.peak, self.height = np.zeros((len(subjects), box.size)), np.full(len(subjects), -np.inf)
+        self.replay, self.box, self.sessions = replay, box, sessions
+        self.subjects, self.used = subjects, used
+        self.peak = np.zeros((len(subjects), box.size))
+        self.height = np.full(len(subjects), -np.inf)
 
     def parts(self, subjects: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return log likelihoods (subjects, points, parts) at places (subjects, points, size)."""
@@ -57,15 +60,19 @@ class Search:
         parts = self.parts(subjects, np.tile(places, (len(subjects), 1, 1)))
         heights = np.array([parts[at] @ used[: parts.shape[2]] for at, used in zip(owner, self.used, strict=True)])
         best = places[np.argsort(-heights, axis=1, kind="stable")[:, :starts]]
-        self.climb_from(hills, best if hints is None else np.concatenate([best, hints[:, None]], axis=1))
+        if hints is not None:
+            best = np.concatenate([best, hints[:, None]], axis=1)
+        self.climb_from(hills, best)
         return self.peak
 
     def hop(self) -> None:
         """Climb again with each parameter in turn moved near an end. Rival peaks often swap a fast rate for a slow."""
-        hills, each = np.arange(len(self.subjects)), np.eye(self.box.size, dtype=bool)
+        hills = np.arange(len(self.subjects))
+        one_each = np.eye(self.box.size, dtype=bool)
         for _ in range(ROUNDS):
-            starts = np.concatenate([np.where(each, edge, self.peak[hills, None]) for edge in EDGES], axis=1)
-            hills = hills[self.climb_from(hills, starts) > 0.05]
+            starts = np.concatenate([np.where(one_each, edge, self.peak[hills, None]) for edge in EDGES], axis=1)
+            gains = self.climb_from(hills, starts)
+            hills = hills[gains > ANOTHER_PEAK]
             if not len(hills):
                 break
 
@@ -86,5 +93,6 @@ class Search:
         ends, heights = climbers.climb()
         best = climbers.leaders(np.arange(0, len(hill), starts.shape[1]))
         gains = heights[best] - self.height[hills]
-        self.peak[hills[gains > 0]], self.height[hills[gains > 0]] = ends[best[gains > 0]], heights[best[gains > 0]]
+        raised, winners = hills[gains > 0], best[gains > 0]
+        self.peak[raised], self.height[raised] = ends[winners], heights[winners]
         return gains

@@ -59,9 +59,9 @@ def figure(rows: int = 1, height: float = 3.3, **options: Any) -> tuple[Canvas, 
 
 
 def points(axes: Axes, x: ArrayLike, samples: Any, **style: Any) -> None:
-    """Draw means with 95% intervals. For each x, `samples` holds an `Estimate` or the samples themselves.
+    """Draw means with 95% intervals on `axes`, in any `style` that Matplotlib's `errorbar` takes.
 
-    It draws on `axes`, and passes `style` to `errorbar`.
+    For each `x`, `samples` holds an `Estimate` or the samples themselves.
     """
     value, low, high = ends(samples)
     style.setdefault("fmt", "o")
@@ -69,27 +69,24 @@ def points(axes: Axes, x: ArrayLike, samples: Any, **style: Any) -> None:
 
 
 def band(axes: Axes, x: ArrayLike, samples: Any, **style: Any) -> None:
-    """Draw the same as `points`, as a line within a shaded band.
-
-    `axes`, `x` and `samples` are as there, and `style` goes to `plot`.
-    """
+    """Like `points(axes, x, samples)`, but a line within a shaded band, in any `style` that `plot` takes."""
     value, low, high = ends(samples)
     (line,) = axes.plot(x, value, **style)
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
 
 
 def ends(samples: Any) -> np.ndarray:
-    estimates = [
-        each if isinstance(each, Estimate) else estimate(each) if len(each) > 1 else Estimate(*each) for each in samples
-    ]
-    return np.array([(each, each.low, each.high) for each in estimates]).T
+    return np.array([(each, each.low, each.high) for each in map(as_estimate, samples)]).T
+
+
+def as_estimate(sample: Any) -> Estimate:
+    if isinstance(sample, Estimate):
+        return sample
+    return estimate(sample) if len(sample) > 1 else Estimate(*sample)
 
 
 def legend(canvas: Figure, columns: int = 2) -> None:
-    """Put one legend for all the panels above them, where it can hide nothing.
-
-    `canvas` is the figure, and the entries stand in this many `columns`.
-    """
+    """Put one legend, of so many `columns`, above all the panels of a `canvas`, where it can hide nothing."""
     entries = {
         label: handle for axes in canvas.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
@@ -97,10 +94,7 @@ def legend(canvas: Figure, columns: int = 2) -> None:
 
 
 def log_axis(axes: Axes, which: str = "x") -> None:
-    """Make the x axis, the y axis or both ("xy") logarithmic, with plain numbers.
-
-    `which` says which, of these `axes`.
-    """
+    """Give `axes` a logarithmic scale with plain numbers. `which` is "x", "y", or "xy" for both."""
     for name in which:
         axes.set(**{f"{name}scale": "log"})
         axis = getattr(axes, f"{name}axis")
@@ -111,10 +105,7 @@ def log_axis(axes: Axes, which: str = "x") -> None:
 
 
 def horizon_axis(axes: Axes, ticks: Sequence[int] = (0, 1, 2, 5, 10, 20, 50)) -> None:
-    """Label an axis on which horizon τ is plotted at τ + 1, the number of trials in the trace.
-
-    `ticks` lists the horizons to mark on the x axis of `axes`.
-    """
+    """Mark the horizons in `ticks` on `axes` that plot horizon τ at x = τ + 1, the number of trials in the trace."""
     log_axis(axes)
     axes.set_xticks(np.add(ticks, 1), [str(tick) for tick in ticks])
     axes.set_xlabel("Horizon τ (trials)")
