@@ -1,12 +1,13 @@
 """One agent's variables in plain Python. What a rule does to these is what the rule means."""
 
-import math
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from matchinglaw.rules import Cycle, Uniform, Variables
+
+NUMERIC = (int, float, list, tuple, np.ndarray, np.generic)  # what may hold numbers
 
 
 def as_numbers(value: Any) -> np.ndarray | None:
@@ -15,14 +16,15 @@ def as_numbers(value: Any) -> np.ndarray | None:
         return np.full(value.size, (value.low + value.high) / 2)
     if isinstance(value, Cycle):
         return np.array(value.rows, dtype=float, ndmin=1)
-    if not isinstance(value, int | float | list | tuple | np.ndarray | np.generic):
+    if not isinstance(value, NUMERIC):
         return None
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         return None
     if array.dtype.kind == "f" or not isinstance(value, np.ndarray | np.generic):
         return array.astype(float)
-    return array.astype(array.dtype if array.dtype == np.uint64 or (array.dtype == bool and array.ndim) else np.int64)
+    keeps_its_type = array.dtype == np.uint64 or (array.dtype == bool and array.ndim > 0)
+    return array.astype(array.dtype if keeps_its_type else np.int64)
 
 
 def require_whole(name: str, value: Any) -> None:
@@ -63,9 +65,12 @@ class PlainState:
         cycles = {name: (starts.pop(name), each.every) for name, each in declared.items() if isinstance(each, Cycle)}
         vars(self).update({"trial": 0, "__starts__": starts, "__cycles__": cycles})
         for name, start in starts.items():
-            # A Python 0 stays an integer until it is given a fraction, as it would anywhere else.
-            is_integer = isinstance(declared[name], int) and math.isfinite(start) and start % 1 == 0
-            setattr(self, name, start if start.ndim else int(start) if is_integer else start.item())
+            if start.ndim:
+                setattr(self, name, start)
+            elif isinstance(declared[name], int) and float(start).is_integer():
+                setattr(self, name, int(start))  # a Python 0 stays whole until it is given a fraction, as anywhere else
+            else:
+                setattr(self, name, start.item())
 
     def __repr__(self) -> str:
         shown = [f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_")]
@@ -95,10 +100,9 @@ class PlainState:
 def fitted(name: str, value: Any, start: Any) -> Any:
     """Return a value in the form of the variable that is to hold it."""
     is_number = isinstance(value, Real | np.bool_)
-    if (
-        not (is_number or isinstance(value, np.ndarray | list | tuple))
-        or (() if is_number else np.shape(value)) != start.shape
-    ):
+    is_array = isinstance(value, np.ndarray | list | tuple)
+    fits = np.shape(value) == start.shape if is_array else is_number and not start.ndim
+    if not fits:
         form = f"an array of shape {start.shape}" if start.ndim else "a number"
         raise ValueError(f"{name!r} starts as {form}, so it cannot become {value!r}.")
     if start.dtype == float:

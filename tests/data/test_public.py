@@ -45,5 +45,5 @@ def test_the_mice_need_no_download_and_score_as_in_a_separate_prototype(monkeypa
 @pytest.mark.parametrize("name", ["pigeons", "humans"])
 def test_the_reference_page_gives_what_the_report_finds(public_folder, root, name):
     page = (root / "book/reference/public_data.md").read_text(encoding="utf-8").replace("−", "-")
-    found = [each for each in matching_findings(Study(Settings(data=name))) if each.id != "beyond-null"]
+    found = list(matching_findings(Study(Settings(data=name))))
     assert len(found) >= 2 and all(str(each.value) in page for each in found)

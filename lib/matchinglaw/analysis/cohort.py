@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from matchinglaw.data.advice import setting
-from matchinglaw.data.sessions import Unsuitable, as_trials, in_sessions, require_real_options
+from matchinglaw.data.sessions import as_trials, in_sessions
+from matchinglaw.data.suitability import Unsuitable, require_real_options
 from matchinglaw.data.table import changes, combine
 from matchinglaw.simulation.replay import Sessions
 

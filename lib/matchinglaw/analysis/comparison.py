@@ -15,7 +15,7 @@ from matchinglaw.analysis.history import Lags, score_history
 from matchinglaw.analysis.likelihood import maximize, prepare
 from matchinglaw.analysis.models import MODELS, STANDARD, HistoryRegression, Model
 from matchinglaw.checks import Several, Whole, check, unknown
-from matchinglaw.data.sessions import Unsuitable
+from matchinglaw.data.suitability import Unsuitable
 from matchinglaw.learners.base import Learner
 from matchinglaw.simulation.errors import briefly
 

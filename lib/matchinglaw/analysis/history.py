@@ -12,7 +12,8 @@ from matchinglaw.analysis.cohort import Cohort
 from matchinglaw.analysis.estimates import Undetermined, with_error
 from matchinglaw.analysis.matching import independent_groups
 from matchinglaw.checks import check
-from matchinglaw.data.sessions import as_trials, in_sessions, two_options
+from matchinglaw.data.sessions import as_trials, in_sessions
+from matchinglaw.data.suitability import two_options
 
 Lags = Annotated[int, Field(ge=1, le=30)]
 CHUNK = 20_000  # rows of the design that exist at one time

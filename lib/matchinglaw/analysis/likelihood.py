@@ -16,7 +16,7 @@ from matchinglaw.analysis.fitted import LearnerFit, score_table
 from matchinglaw.analysis.hierarchy import pool_partially
 from matchinglaw.analysis.search import Search
 from matchinglaw.checks import Count, Several, Whole, check
-from matchinglaw.data.sessions import require_rewards
+from matchinglaw.data.suitability import require_rewards
 from matchinglaw.learners.base import Learner
 from matchinglaw.simulation.errors import briefly
 from matchinglaw.simulation.replay import Replay

@@ -14,7 +14,8 @@ from matchinglaw.checks import unknown
 from matchinglaw.data.advice import setting
 from matchinglaw.data.cells import codes_of
 from matchinglaw.data.counts import COUNTS, read_counts
-from matchinglaw.data.sessions import as_trials, require_rewards, two_options
+from matchinglaw.data.sessions import as_trials
+from matchinglaw.data.suitability import require_rewards, two_options
 
 
 @dataclass(frozen=True, repr=False)

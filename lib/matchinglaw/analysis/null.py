@@ -8,8 +8,8 @@ import pandas as pd
 from matchinglaw.analysis.estimates import Estimate, Undetermined, spread, with_error
 from matchinglaw.analysis.matching import MatchingFit, fit_matching, fit_units, unit_columns, with_counts
 from matchinglaw.checks import Several, check
-from matchinglaw.data.advice import setting
-from matchinglaw.data.sessions import as_trials, in_sessions, two_options
+from matchinglaw.data.sessions import as_trials, in_sessions
+from matchinglaw.data.suitability import Unsuitable, programmed_rates, two_options
 
 REPEATS = 40
 MOST_OVERLAP = 0.25  # the correlation between paired sessions' schedules
@@ -58,19 +58,17 @@ def replayed_slopes(
     trials: pd.DataFrame, baited: bool, unit: str | Sequence[str], repeats: int, seed: int
 ) -> np.ndarray:
     two_options(trials, "the replay null")
-    if "rate_1" not in trials:
-        raise Undetermined(
-            "The programmed rates are not known, so choices cannot be replayed on the schedule. "
-            f"If columns hold them, name those, as in {setting('rates', ['LEFT', 'RIGHT'])}."
-        )
     made, edges = in_sessions(trials)
+    try:
+        rates = programmed_rates(made, "choices cannot be replayed on the schedule").T
+    except Unsuitable as reason:
+        raise Undetermined(str(reason)) from None
     if len(edges) < 3:
         raise Undetermined("There is only one session, so there are no other choices to replay.")
     groups = made.groupby(unit_columns(made, unit), observed=True, dropna=False)
     unit_number = groups.ngroup().to_numpy()
     units = pd.DataFrame({"subject": np.zeros(groups.ngroups)})
     chose_first = made["choice"].cat.codes.to_numpy() == 0
-    rates = made[["rate_1", "rate_2"]].to_numpy().T
     session_start = edges[:-1].repeat(np.diff(edges))
     advantage = rates[0] - rates[1] - np.mean(rates[0] - rates[1])
     rng = np.random.default_rng(seed)

@@ -11,7 +11,8 @@ from matchinglaw.analysis.cohort import Cohort
 from matchinglaw.analysis.estimates import Estimate, Undetermined, estimate
 from matchinglaw.analysis.matching import fit_matching, independent_groups
 from matchinglaw.checks import Whole, check
-from matchinglaw.data.sessions import Unsuitable, as_trials, in_sessions, programmed_rates
+from matchinglaw.data.sessions import as_trials, in_sessions
+from matchinglaw.data.suitability import Unsuitable, programmed_rates
 from matchinglaw.data.table import changes
 from matchinglaw.learners.base import Learner
 from matchinglaw.schedules.programmed import Programmed

@@ -24,7 +24,7 @@ class Tallying(Learner):
     def policy(self, state: State) -> None:
         top = largest(state._index)
         for i in range(len(state.p)):
-            state.p[i] = state._index[i] == top
+            state.p[i] = 1.0 if state._index[i] == top else 0.0
         normalize(state.p, state.p)
         for i in range(len(state.p)):
             state.p[i] += self.exploration() * (1 / len(state.p) - state.p[i])
@@ -83,7 +83,11 @@ def draw_beta(a: float, b: float, rng: Rng) -> float:
 def try_gamma(shape: float, normal: float, rng: Rng) -> float:
     """Turn a normal draw into a Gamma draw by Marsaglia and Tsang's method, or return 0 if it is rejected."""
     d = shape - 1 / 3
-    v, u = (1 + normal * (1 / sqrt(9 * d))) ** 3, 1 - rng.random()
-    # The first test is a cheap bound on the second.
-    accepted = v > 0 and (108 * d * min(v, 1.0) * (1 - u) > normal**4 or log(u) < normal**2 / 2 + d * (1 - v + log(v)))
-    return d * v if accepted else 0.0
+    v = (1 + normal * (1 / sqrt(9 * d))) ** 3
+    u = 1 - rng.random()
+    if v <= 0:
+        return 0.0
+    is_surely_accepted = 108 * d * min(v, 1.0) * (1 - u) > normal**4  # a cheap bound on the exact test
+    if is_surely_accepted or log(u) < normal**2 / 2 + d * (1 - v + log(v)):
+        return d * v
+    return 0.0

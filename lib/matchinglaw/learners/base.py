@@ -59,7 +59,9 @@ def normalize(weights: np.ndarray, p: np.ndarray) -> None:
     total = 0.0
     for i in range(len(p)):
         total += weights[i]
-    scale, even = (0.0, 1 / len(p)) if abs(total) < 1e-300 else (1 / total, 0.0)
+    is_empty = abs(total) < 1e-300
+    scale = 0.0 if is_empty else 1 / total
+    even = 1 / len(p) if is_empty else 0.0
     for i in range(len(p)):
         p[i] = weights[i] * scale + even
 

@@ -87,7 +87,8 @@ class Reinforce(Learner):
     def score(self, state: State, choice: int) -> None:
         """Set the eligibility, ∇ log p(choice). Here it is a − p (note, equation 1)."""
         for i in range(len(state.log_odds)):
-            state._eligibility[i] = (1.0 if i == choice else 0.0) - state.p[i]
+            a = 1.0 if i == choice else 0.0
+            state._eligibility[i] = a - state.p[i]
 
     def learn(self, state: State, choice: int, reward: float, rng: Rng) -> None:
         self.score(state, choice)
@@ -121,7 +122,8 @@ class StickBreakingReinforce(Reinforce):
 
     def score(self, state: State, choice: int) -> None:
         for i in range(len(state.log_odds)):
-            eligibility = (i == choice) - state._take[i]
+            a = 1.0 if i == choice else 0.0
+            eligibility = a - state._take[i]
             state._eligibility[i] = eligibility if i <= choice else 0.0  # later arms were never reached
 
 
@@ -145,7 +147,8 @@ class FeatureReinforce(Reinforce):
         for j in range(len(state.log_odds)):
             state._eligibility[j] = 0.0
             for i in range(len(state.p)):
-                state._eligibility[j] += ((i == choice) - state.p[i]) * state._features[i, j]
+                a = 1.0 if i == choice else 0.0
+                state._eligibility[j] += (a - state.p[i]) * state._features[i, j]
 
 
 class MarkovReinforce(Reinforce):
@@ -175,6 +178,7 @@ class MarkovReinforce(Reinforce):
         each = len(state._row)
         for at in range(len(state.log_odds)):
             row, i = at // each, at % each
-            eligibility = (i == choice) - state.p[i]
+            a = 1.0 if i == choice else 0.0
+            eligibility = a - state.p[i]
             state._eligibility[at] = eligibility if row == state._previous else 0.0
         state._previous = choice

@@ -64,8 +64,8 @@ class Selection(Learner):
         for i in range(len(state._members)):
             mother, father = self.parent(state, reward > 0, rng), self.parent(state, reward > 0, rng)
             from_mother = int(rng.random() * BEHAVIOURS)
-            child = mother & from_mother | father & ~from_mother
-            if rng.random() < self.mutation:
+            child = (mother & from_mother) | (father & ~from_mother)
+            if rng.flip(self.mutation):
                 child ^= 1 << int(rng.random() * BITS)
             state._members[i] = child
 

@@ -8,12 +8,10 @@ from typing import Any
 
 from matchinglaw import machine
 from matchinglaw.checks import Count, check, unknown
-from matchinglaw.publishing import execution, folders, pages, runtime, site
-from matchinglaw.publishing.claims import record_in
+from matchinglaw.publishing import execution, folders, pages, runtime, site, verdicts
 from matchinglaw.publishing.parameters import declared_in, places_as_typed, require_known
 from matchinglaw.publishing.sources import BuildError, chapters, files_under, find_root, original, read_json, write_json
 
-VERDICTS = Path("book", "verdicts.json")
 EDITIONS = "editions.json"  # the parameters of each site, which may name private files, and so stay out of it
 KERNEL = 800_000_000  # bytes that the hungriest chapter needs
 KEPT = 3  # executed copies of each notebook, so that going back to an earlier edition is quick
@@ -33,19 +31,15 @@ def build(
     record: bool = False,
 ) -> None:
     """Build the site or, with `record`, write down the verdicts that later builds must keep."""
-    root, jobs = find_root(), check("jobs", jobs, Count | None)
+    root = find_root()
+    jobs = check("jobs", jobs, Count | None)
     names = chapters(root)
     chosen = [chapter_called(each, root, names) for each in chosen]
     sources = {name: root / "notebooks" / f"{name}.ipynb" for name in names}
     settings = assign(overrides, {name: sources[name] for name in chosen or names})
-    cache, output = work_folder(root) / "executed", (output or work_folder(root) / "html").resolve()
-    for place in (output, cache):
-        folders.clear_scratch_beside(place)
-    folders.require_replaceable(output)
-    if cache.is_relative_to(output) or any(output.is_relative_to(root / part) for part in ("book", "notebooks")):
-        raise BuildError(f"The site cannot go in {output}, which overlaps the book's sources or its cache.")
-    cache.mkdir(parents=True, exist_ok=True)
-    output.parent.mkdir(parents=True, exist_ok=True)
+    cache = work_folder(root) / "executed"
+    output = (output or work_folder(root) / "html").resolve()
+    prepare_folders(root, cache, output)
 
     # An edition's other chapters keep the parameters that it was last built with.
     editions = read_json(cache / EDITIONS) if (cache / EDITIONS).exists() else {}
@@ -56,39 +50,56 @@ def build(
     }
     wanted = [name for name in names if name in settings or passed[name]]
     environment = execution.environment_key(root)
-    results = {
-        name: cache / f"{name}.{execution.notebook_key(sources[name], passed[name], environment)}.ipynb"
-        for name in names
-    }
-    stale = {sources[name]: (results[name], passed[name]) for name in wanted if not results[name].exists()}
-    print(f"Executing {len(stale)} of {len(wanted)} notebooks.", flush=True)
-    if stale:
-        with folders.scratch_beside(cache) as scratch:
-            execution.execute_all(stale, scratch, jobs or max(1, min(machine.cores(), machine.free_memory() // KERNEL)))
-    results = {name: path for name, path in results.items() if path.exists()}
-    for name, path in results.items():
-        path.touch()
-        for old in sorted(cache.glob(f"{name}.*.ipynb"), key=os.path.getmtime)[:-KEPT]:
-            old.unlink()
+    results = executed_copies(sources, passed, wanted, cache, environment, jobs)
     notebooks = {name: pages.for_download(read_json(path), passed[name]) for name, path in results.items()}
-
-    found = {name: summary(each) for name, notebook in notebooks.items() if (each := record_in(notebook))}
-    recorded = read_json(root / VERDICTS) if (root / VERDICTS).exists() else {}
     if record:
-        write_json(root / VERDICTS, {name: each for name in names if (each := (recorded | found).get(name))})
-        print(f"Recorded the verdicts in {VERDICTS}.")
+        verdicts.record(root, names, notebooks)
         return
-    require_same_verdicts({name: found.get(name) for name in notebooks}, recorded)
+    verdicts.require_unchanged(root, notebooks)
+
     prose = [root / "_toc.yml", *files_under(root / "book")]
     has_lab = any(path.suffix == ".md" and b"\n<!-- lab -->" in path.read_bytes() for path in prose)
-    python, names_used = runtime.obtain() if has_lab else "", [path.name for path in results.values()]
-    key = execution.fingerprint(prose, names_used, site.configuration(root), environment, python)
+    python = runtime.obtain() if has_lab else ""
+    copies = [path.name for path in results.values()]
+    key = execution.fingerprint(prose, copies, site.configuration(root), environment, python)
     if not folders.is_current(output, key):
         print("Rendering the pages.", flush=True)
         with folders.scratch_beside(output) as scratch:
             folders.publish(site.render(root, names, notebooks, scratch, python), output, key, scratch)
     write_json(cache / EDITIONS, editions | {str(output): passed})
     print(f"The book is in {output}")
+
+
+def prepare_folders(root: Path, cache: Path, output: Path) -> None:
+    for place in (output, cache):
+        folders.clear_scratch_beside(place)
+    folders.require_replaceable(output)
+    if cache.is_relative_to(output) or any(output.is_relative_to(root / part) for part in ("book", "notebooks")):
+        raise BuildError(f"The site cannot go in {output}, which overlaps the book's sources or its cache.")
+    cache.mkdir(parents=True, exist_ok=True)
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def executed_copies(
+    sources: dict[str, Path], passed: dict[str, Any], wanted: list[str], cache: Path, environment: str, jobs: int | None
+) -> dict[str, Path]:
+    """Execute the `wanted` chapters that have no current copy in the cache. Return every copy that is current."""
+    copies = {
+        name: cache / f"{name}.{execution.notebook_key(source, passed[name], environment)}.ipynb"
+        for name, source in sources.items()
+    }
+    stale = {sources[name]: (copies[name], passed[name]) for name in wanted if not copies[name].exists()}
+    print(f"Executing {len(stale)} of {len(wanted)} notebooks.", flush=True)
+    if stale:
+        affordable = max(1, min(machine.cores(), machine.free_memory() // KERNEL))
+        with folders.scratch_beside(cache) as scratch:
+            execution.execute_all(stale, scratch, jobs or affordable)
+    current = {name: path for name, path in copies.items() if path.exists()}
+    for name, path in current.items():
+        path.touch()
+        for old in sorted(cache.glob(f"{name}.*.ipynb"), key=os.path.getmtime)[:-KEPT]:
+            old.unlink()
+    return current
 
 
 def chapter_called(given: str, root: Path, names: list[str]) -> str:
@@ -106,7 +117,8 @@ def chapter_called(given: str, root: Path, names: list[str]) -> str:
 
 def with_full_paths(settings: dict[str, str], source: Path) -> dict[str, Any]:
     """Notebooks run in their own folder, so data named on the command line need their full paths."""
-    declared, located = declared_in(read_json(source)) if settings else {}, dict[str, Any](settings)
+    declared = declared_in(read_json(source)) if settings else {}
+    located: dict[str, Any] = dict(settings)
     for name, value in settings.items():
         if declared[name].annotation == "Data":
             places = places_as_typed(value)
@@ -138,26 +150,3 @@ def assign(overrides: Sequence[Sequence[str]], sources: dict[str, Path]) -> dict
 
 def parameters_of(notebook: pages.Notebook) -> dict[str, Any]:
     return {name: each.default for name, each in declared_in(notebook).items()}
-
-
-def summary(record: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "parameters": record["parameters"],
-        "verdicts": {claim["id"]: claim["verdict"] for claim in record["claims"]},
-    }
-
-
-def require_same_verdicts(found: dict[str, Any], recorded: dict[str, Any]) -> None:
-    """Fail if a chapter that ran with its recorded parameters lost a recorded verdict."""
-    lost = []
-    for name in found.keys() & recorded.keys():
-        now = found[name] or recorded[name] | {"verdicts": {}}
-        if now["parameters"] == recorded[name]["parameters"]:
-            lost += [
-                f"  {name}: {id} was {verdict!r}, and is now {now['verdicts'].get(id, 'missing')!r}"
-                for id, verdict in recorded[name]["verdicts"].items()
-                if now["verdicts"].get(id) != verdict
-            ]
-    if lost:
-        advice = "If that is a finding and not a fault, accept it with `matchinglaw record`."
-        raise BuildError("\n".join(["Claims lost their recorded verdicts:", *sorted(lost), advice]))

@@ -10,7 +10,8 @@ import os
 import re
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
@@ -39,19 +40,28 @@ def environment_key(root: Path) -> str:
 def notebook_key(notebook: Path, overrides: dict[str, Any], environment: str) -> str:
     """Digest a notebook, its overrides, and every file that either of them names."""
     source = read_json(notebook)
-    cells = ["".join(cell["source"]) for cell in source["cells"] if cell["cell_type"] == "code"]
-    nodes = [node for cell in cells for statement in statements(cell) for node in ast.walk(statement)]
-    texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
-    texts.update(*(re.split("[\"']", cell) for cell in cells if not statements(cell)))  # magics do not parse
-    texts.update(*map(as_list, overrides.values()))
-    named = [beside(notebook, text) for text in sorted(texts)]
+    given = [text for value in overrides.values() for text in as_list(value)]
+    named = [beside(notebook, text) for text in sorted(texts_in(source).union(given))]
     for name, (annotation, default) in declared_in(source).items():
         if annotation == "Data":
-            named += [each for place in as_list(overrides.get(name, default)) for each in within(notebook, place)]
-    for value in (each for values in overrides.values() for each in as_list(values) if os.path.isabs(each)):
-        named += map(str, files_under(Path(value))) if os.path.isdir(value) else []
+            for place in as_list(overrides.get(name, default)):
+                named += within(notebook, place)
+    for text in given:
+        if os.path.isabs(text) and os.path.isdir(text):
+            named += map(str, files_under(Path(text)))
     files = [Path(name) for name in named if os.path.isfile(name)]
     return fingerprint([notebook, *files], sorted(overrides.items()), environment)
+
+
+def texts_in(notebook: dict[str, Any]) -> set[str]:
+    """Return every string in a notebook's code, since any of them may name a file."""
+    texts = set()
+    for code in ("".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"):
+        nodes = [node for statement in statements(code) for node in ast.walk(statement)]
+        texts |= {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+        if not nodes:  # magics do not parse
+            texts |= set(re.split("[\"']", code))
+    return texts
 
 
 def beside(notebook: Path, place: str) -> str:
@@ -66,35 +76,49 @@ def within(notebook: Path, place: str) -> list[str]:
 
 def execute_all(jobs: dict[Path, tuple[Path, dict[str, Any]]], scratch: Path, workers: int) -> None:
     """Execute each source notebook with its overrides into its destination. The first failure stops the rest."""
-    # A kernel of our own, so that a "python3" kernel from another environment is never picked up.
-    (scratch / "kernels" / "matchinglaw").mkdir(parents=True)
-    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--HistoryManager.enabled=False"]
-    settings = {"TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1", SITE: "1"}
-    kernel = {"argv": [*command, "--log-level=CRITICAL"], "language": "python", "display_name": "", "env": settings}
-    write_json(scratch / "kernels" / "matchinglaw" / "kernel.json", kernel)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     import matplotlib.font_manager  # noqa: F401 (on a new machine, it reports building its cache: not a chapter's fault)
 
-    earlier, pool = set(psutil.Process().children()), ThreadPoolExecutor(workers)
-    os.environ["JUPYTER_PATH"] = str(scratch)
-    with contextlib.chdir(next(iter(jobs)).parent):
+    earlier_children = set(psutil.Process().children())
+    pool = ThreadPoolExecutor(workers)
+    running: dict[Future[float], Path] = {}
+    folder = next(iter(jobs)).parent
+    with own_kernel(scratch), contextlib.chdir(folder):
         try:
-            running = {pool.submit(execute, source, *job, scratch): source for source, job in jobs.items()}
+            for source, (destination, overrides) in jobs.items():
+                running[pool.submit(execute, source, destination, overrides, scratch)] = source
             for count, done in enumerate(as_completed(running), 1):
                 print(f"[{count}/{len(jobs)}] {running[done].stem} ({done.result():.1f} s)", flush=True)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             while any(job.running() for job in running):
-                for child in set(psutil.Process().children()) - earlier:
+                for kernel in set(psutil.Process().children()) - earlier_children:
                     with contextlib.suppress(psutil.NoSuchProcess):
-                        child.kill()
+                        kernel.kill()
                 time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def own_kernel(scratch: Path) -> Iterator[None]:
+    """Let Jupyter find a kernel that runs this Python, so that a "python3" from another environment is never used."""
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--HistoryManager.enabled=False"]
+    settings = {"TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1", SITE: "1"}
+    kernel = {"argv": [*command, "--log-level=CRITICAL"], "language": "python", "display_name": "", "env": settings}
+    (scratch / "kernels" / "matchinglaw").mkdir(parents=True)
+    write_json(scratch / "kernels" / "matchinglaw" / "kernel.json", kernel)
+    usual = os.environ.get("JUPYTER_PATH", "")
+    os.environ["JUPYTER_PATH"] = str(scratch)
+    try:
+        yield
+    finally:
+        os.environ["JUPYTER_PATH"] = usual
 
 
 def execute(source: Path, destination: Path, overrides: dict[str, Any], scratch: Path) -> float:
     import papermill
 
-    began, partial = time.perf_counter(), scratch / source.name
+    began = time.perf_counter()
+    partial = scratch / source.name
     try:
         options = {"kernel_name": "matchinglaw", "progress_bar": False, "request_save_on_cell_execute": False}
         notebook = papermill.execute_notebook(source, partial, overrides, autosave_cell_every=0, **options)

@@ -16,7 +16,7 @@ from matchinglaw.analysis.matching import MatchingFit, fit_matching
 from matchinglaw.analysis.null import REPEATS, replayed_slopes
 from matchinglaw.analysis.predictive import Checks, predictive_checks
 from matchinglaw.data.advice import advising_on
-from matchinglaw.data.sessions import Unsuitable, require_real_options
+from matchinglaw.data.suitability import Unsuitable, require_real_options
 from matchinglaw.reporting.loading import load
 from matchinglaw.reporting.settings import Settings
 

@@ -35,11 +35,13 @@ class Turns(Wrapper):
         return reward
 
     def _programme(self, states: SimpleNamespace) -> Programme:
-        turns, began = np.asarray(self.turn(states)), states.trial - self.age(states)
+        turns = np.asarray(self.turn(states))
+        began = states.trial - self.age(states)
         rates = np.empty((len(turns), self.arms))
         has_rates = self._pays_as(Blocks) or self._pays_as(RandomBlocks)
         ends = np.bincount(turns, minlength=len(self.blocks)).cumsum()
-        for block, rows in zip(self.blocks, np.split(np.argsort(turns, kind="stable"), ends[:-1]), strict=True):
+        rows_by_block = np.split(np.argsort(turns, kind="stable"), ends[:-1])
+        for block, rows in zip(self.blocks, rows_by_block, strict=True):
             inner = block._programme(SimpleNamespace(**{name: each[rows] for name, each in vars(states).items()}))
             began[rows], rates[rows] = np.maximum(began[rows], inner.began), inner.rates
             has_rates &= inner.rates is not None
@@ -104,7 +106,8 @@ class RandomBlocks(Turns):
 
     def pay(self, state: State, choice: int, rng: Rng) -> float:
         if state._left == 0:
-            others = len(self.blocks) - (state._turn >= 0)
+            is_first = state._turn < 0
+            others = len(self.blocks) if is_first else len(self.blocks) - 1
             skipped = any_below(others, rng) if self.shuffled else 0
             state._turn = (state._turn + 1 + skipped) % len(self.blocks)
             state._left = self.lengths[0] + any_below(self.lengths[1] - self.lengths[0] + 1, rng)

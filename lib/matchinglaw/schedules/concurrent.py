@@ -83,14 +83,21 @@ class Concurrent(Schedule):
         return 2 ** sum(self.holds)
 
     def outcomes(self, state: int, choice: int) -> Iterator[Outcome]:
-        # Each arm's own outcomes, as (probability, reward, its bit of the next state). A choice of -1 collects nothing.
-        by_arm = []
-        for index, arm in enumerate(self.options):
-            bit = arm.holds << sum(self.holds[:index])
-            full = 1.0 if state & bit else arm.rate
-            if index == choice:
-                by_arm.append([(full, 1.0, 0), (1 - full, 0.0, 0)])
-            elif arm.holds:
-                by_arm.append([(full, 0.0, bit), (1 - full, 0.0, 0)])
-        for joint in itertools.product(*([each for each in arm if each[0]] for arm in by_arm)):
-            yield math.prod(each[0] for each in joint), sum(each[1] for each in joint), sum(each[2] for each in joint)
+        """The arms are independent, so every outcome is one of each arm's own. A choice of −1 collects nothing."""
+        by_arm = [list(self._arm_outcomes(state, arm, arm == choice)) for arm in range(self.arms)]
+        for joint in itertools.product(*by_arm):
+            chances, rewards, bits = zip(*joint, strict=True)
+            yield math.prod(chances), sum(rewards), sum(bits)
+
+    def _arm_outcomes(self, state: int, arm: int, chosen: bool) -> Iterator[Outcome]:
+        """Yield the probability, the reward and the arm's own bit of the next state, if it is full and if it is not."""
+        option = self.options[arm]
+        if not (chosen or option.holds):
+            yield 1.0, 0.0, 0
+            return
+        bit = 1 << sum(self.holds[:arm]) if option.holds else 0
+        full = 1.0 if state & bit else option.rate
+        if full > 0:
+            yield (full, 1.0, 0) if chosen else (full, 0.0, bit)
+        if full < 1:
+            yield 1 - full, 0.0, 0

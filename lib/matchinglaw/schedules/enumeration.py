@@ -100,7 +100,8 @@ class Explorer:
             table.append([list[Outcome]() for _ in range(self.schedule.arms)])
             for choice, found in enumerate(table[-1]):
                 for probability, reward, after in self.follow(state, choice):
-                    if numbers.setdefault(after, len(states)) == len(states):
+                    if after not in numbers:
+                        numbers[after] = len(states)
                         states.append(after)
                     found.append((probability, reward, numbers[after]))
             if self.period != math.lcm(*self.periods):
@@ -114,14 +115,12 @@ class Explorer:
         while waiting:
             path, state = Path(waiting.pop()), self.restore(start)
             reward = self.schedule.pay(state, choice, path)
+            # Each new comparison was answered yes, so the path on which it was no is still to follow.
             waiting += [[*path.answers[:at], False] for at in range(len(path.given), len(path.answers))]
             values = {name: np.asarray(whole_of(state, name), each.dtype) for name, each in self.starts.items()}
             values |= {name: np.roll(values[name], -1, axis=0) for name in self.turned}
-            yield (
-                path.probability,
-                float(reward),
-                ((start[0] + 1) % self.period, *(v.tobytes() for v in values.values())),
-            )
+            next_place = (start[0] + 1) % self.period
+            yield path.probability, float(reward), (next_place, *(each.tobytes() for each in values.values()))
 
     def restore(self, start: tuple[Any, ...]) -> PlainState:
         pairs = zip(self.starts.items(), start[1:], strict=True)

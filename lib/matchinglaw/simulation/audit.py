@@ -1,5 +1,7 @@
 """Play a reader's rule in both engines, and refuse the compiled one if it differs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from matchinglaw.simulation import plain
@@ -8,6 +10,7 @@ from matchinglaw.simulation.layout import Layout, block_of
 from matchinglaw.simulation.setup import Advance, Begin, Blocks, Experiment
 
 OPENING, WINDOW = 200, 20  # trials that are compared at the start of a run, and at each later check
+MOST_WORDS = 2_000_000  # that a window may keep, so a huge rule is compared on fewer trials
 ROUNDING = 1e-9
 
 
@@ -15,8 +18,9 @@ class Audit:
     """Compares the first agent's trials at the start of a run, at each quarter of it, and at its end."""
 
     def __init__(self, experiment: Experiment, columns: list[np.ndarray]) -> None:
-        self.experiment, trials = experiment, experiment.trials
-        self.most = max(2, 2_000_000 // (experiment.mind.size + experiment.world.size))
+        self.experiment = experiment
+        self.most = max(2, MOST_WORDS // (experiment.mind.size + experiment.world.size))
+        trials = experiment.trials
         later = [trials // 4, trials // 2, 3 * trials // 4, trials - WINDOW]
         self.marks = sorted({mark for mark in later if mark > OPENING - WINDOW})
         self.columns = {0: columns}
@@ -30,7 +34,8 @@ class Audit:
             for mark in self.marks:
                 if first < mark <= last:
                     advance(first, mark)
-                    self.columns[mark], first = [block[:, 0].copy() for block in blocks], mark
+                    self.columns[mark] = [block[:, 0].copy() for block in blocks]
+                    first = mark
             advance(first, last)
 
         return advance_and_note
@@ -53,28 +58,42 @@ class Audit:
             require_agreement(layouts, meant, self.history(begin, lanes, first), first)
 
 
+class Variable(NamedTuple):
+    """A variable's values on each trial, as Python means them and as they are compiled."""
+
+    layout: Layout
+    name: str
+    meant: np.ndarray
+    compiled: np.ndarray
+
+
 def require_agreement(layouts: list[Layout], meant: list[np.ndarray], compiled: list[np.ndarray], first: int) -> None:
     """Refuse a difference that comes at once. One that grows out of rounding is a sensitive rule's own doing."""
     variables = [
-        (layout, name, layout.pick(ours, name), layout.pick(theirs, name))
+        Variable(layout, name, layout.pick(ours, name), layout.pick(theirs, name))
         for layout, ours, theirs in zip(layouts, meant, compiled, strict=True)
         for name in layout.variables
         if name != "_fault" and layout.slots[name].offset < ours.shape[1] and layout.starts[name].size
     ]
-    gaps = np.array([relative_gaps(ours, theirs) for _, _, ours, theirs in variables])
+    gaps = np.array([relative_gaps(each.meant, each.compiled) for each in variables])
     widest = gaps.max(axis=0)
     if (widest <= ROUNDING).all():
         return
     trial = int((widest > ROUNDING).argmax())
     if widest[:trial].max(initial=0) > 1e-3 * ROUNDING:
         return
-    # The cause is more likely in the rule's own variables than in those that follow from them.
     apart = [each for each, gap in zip(variables, gaps[:, trial], strict=True) if gap > ROUNDING]
-    paid_apart = any(name == "reward_sum" for _, name, _, _ in apart)
-    layout, name, ours, theirs = min(
-        apart, key=lambda each: (each[0] is layouts[0] and paid_apart, each[1] in BOOKKEEPING, each[1] == "p")
-    )
-    title, name = (layouts[-1].title, "the reward") if name in BOOKKEEPING and paid_apart else (layout.title, name)
+    paid_apart = any(each.name == "reward_sum" for each in apart)
+
+    def unlikeliness(variable: Variable) -> tuple[bool, ...]:
+        """The cause is more likely in a rule's own variables than in those that follow from them."""
+        learnt_from_reward = paid_apart and variable.layout is layouts[0]
+        return learnt_from_reward, variable.name in BOOKKEEPING, variable.name == "p"
+
+    layout, name, ours, theirs = min(apart, key=unlikeliness)
+    title = layout.title
+    if name in BOOKKEEPING and paid_apart:
+        title, name = layouts[-1].title, "the reward"
     with np.printoptions(threshold=6, precision=10):
         raise RuleError(
             f"{title} would mean something else if it were compiled. On trial {first + trial:,}, {name} is "

@@ -74,7 +74,8 @@ def explain(error: Exception, learner: Rule, schedule: Rule | None, trial: int) 
     methods = [(*found, code, line) for code, line in frames if (found := method_of(code, rules))]
     if not methods:
         return RuleError(f"{learner._title} failed on trial {trial:,}: {error}")
-    _, rule, name, code, line = max(reversed(methods), key=lambda each: each[0])
+    readers_own = [each for each in methods if each[0]]
+    _, rule, name, code, line = (readers_own or methods)[-1]  # the innermost
     return RuleError(f"{type(rule).__name__}.{name}: {cause(error, rule)}{place(code.co_filename, line)}")
 
 

@@ -63,7 +63,9 @@ class Layout:
         if array is None:
             raise RuleError(f"{self.title}'s variable {name!r} must start as a number or an array, not {value!r}.")
         cycles = isinstance(value, Cycle)
-        self.slots[name], self.starts[name] = Slot(self.size, array.shape[cycles:], array.dtype.str[1:], cycles), array
+        shape = array.shape[1:] if cycles else array.shape  # a rule sees one row of a cycle
+        self.slots[name] = Slot(self.size, shape, array.dtype.str[1:], cycles)
+        self.starts[name] = array
         self.size += array.size
 
     def pick(self, words: np.ndarray, name: str) -> np.ndarray:
@@ -86,14 +88,15 @@ class Layout:
                 return
             if name in self.variables:
                 value = whole_of(state, name)
-                (numbers if slot.dtype == "f8" else column)[slot.offset : end] = (
-                    np.ravel(value) if slot.shape else value
-                )
+                words = numbers if slot.dtype == "f8" else column
+                words[slot.offset : end] = np.ravel(value) if slot.shape else value
 
 
 def block_of(column: np.ndarray, lanes: int) -> np.ndarray:
     """Return a column for each lane, shape (slots, lanes), aligned for vector loads."""
-    spare = np.empty(column.size * lanes + 8, dtype=np.int64)
-    block = spare[-spare.ctypes.data % 64 // 8 :][: column.size * lanes].reshape(-1, lanes)
+    size = column.size * lanes
+    spare = np.empty(size + 8, dtype=np.int64)
+    skipped = -spare.ctypes.data % 64 // 8  # words before the next multiple of 64 bytes
+    block = spare[skipped : skipped + size].reshape(-1, lanes)
     block[:] = column[:, None]
     return block

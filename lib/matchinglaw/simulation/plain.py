@@ -66,20 +66,23 @@ def replayer(learner: Learner, layout: Layout, names: list[str], derives: bool) 
     """Return a function that replays data once for each row of `values`, which holds the parameters `names`."""
 
     def replay(values: np.ndarray, columns: Any, words: np.ndarray, data: Any, records: tuple[np.ndarray, ...]) -> None:
-        rng, (choices, rewards, edges, begins, spans) = Stream(words), data
+        rng = Stream(words)
+        choices, rewards, edges, begins, spans = data
         for at, (row, (start, end)) in enumerate(zip(values, spans, strict=True)):
             subject = choices, rewards, edges[start : end + 1], begins[start:end]
             variant = varied(learner, names, row)
             fresh = layout.column if columns is None else columns[at]
             mind = layout.unpack(fresh)
+            totals, before, after = (each[at : at + 1] for each in records)
             with explaining(variant, None, mind):
                 try:
-                    loop.replay_trials(variant, mind, rng, fresh[:, None], subject, [each[at:][:1] for each in records])
+                    loop.replay_trials(variant, mind, rng, fresh[:, None], subject, (totals, before, after))
                 except OverflowError:
-                    if records[1].size:
+                    if before.size:
                         raise
                     # A search tries wild values, and needs only to learn that these are bad.
-                    records[0][at].view(float)[: end - start, 0] = np.diff(subject[2]) * np.log(loop.TINY**2)
+                    lengths = np.diff(edges[start : end + 1])
+                    totals.view(float)[0, : len(lengths), 0] = lengths * np.log(loop.TINY**2)
         words[:] = rng._words()
 
     return replay

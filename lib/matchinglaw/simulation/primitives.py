@@ -23,7 +23,7 @@ class Arm(int):
         return int(self) == other
 
     def __ne__(self, other: object) -> bool:
-        return int(self) != other if not isinstance(other, str) else not self == other
+        return not self == other
 
 
 def as_arm(number: int) -> int:

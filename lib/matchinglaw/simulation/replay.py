@@ -49,10 +49,12 @@ class Sessions(NamedTuple):
     def of(self, subject: int, most: int | None = None) -> "Sessions":
         """Return one subject's trials, or the first `most` of them."""
         first, last = self.subjects[subject : subject + 2]
-        start, count = self.edges[first], min(self.edges[last] - self.edges[first], most or len(self.choices))
-        edges = np.unique(np.minimum(self.edges[first : last + 1] - start, count))
-        choices, rewards = self.choices[start:][:count], self.rewards[start:][:count]
-        return Sessions(choices, rewards, edges, self.begins[first:][: len(edges) - 1], np.array([0, len(edges) - 1]))
+        start = self.edges[first]
+        stop = min(self.edges[last], start + most) if most else self.edges[last]
+        edges = np.unique(np.minimum(self.edges[first : last + 1], stop)) - start
+        parts = len(edges) - 1
+        begins = self.begins[first : first + parts]
+        return Sessions(self.choices[start:stop], self.rewards[start:stop], edges, begins, np.array([0, parts]))
 
 
 class Replay:
@@ -90,7 +92,8 @@ class Replay:
     def audit(self, subject: Sessions, values: np.ndarray) -> None:
         """Refuse a reader's rule that fails in plain Python, or means something else compiled."""
         if self.is_compiled and self.learner._is_readers_own:
-            opening, words = subject.of(0, AUDITED), min(self.layout.size, 10**7 // AUDITED)
+            opening = subject.of(0, AUDITED)
+            words = min(self.layout.size, 10**7 // AUDITED)
             engines = plain.replayer(self.learner, self.layout, self.names, self.derives), self.engine
             meant, compiled = (self.play(each, opening, values[None], ONLY, words)[2][0] for each in engines)
             require_agreement([self.layout], [meant], [compiled], 0)

@@ -58,6 +58,14 @@ def choose_engine(compiled: bool) -> ModuleType:
     return compiler if compiler.is_on() else plain
 
 
+def learner_methods(offers: bool) -> list[str]:
+    return ["policy", "learn", "accepts"] if offers else ["policy", "learn"]
+
+
+def schedule_methods(offers: bool) -> list[str]:
+    return ["pay", "offer"] if offers else ["pay"]
+
+
 def set_up(learner: Learner, schedule: Schedule, arms: int, trials: int) -> Experiment:
     offers = hasattr(schedule, "offer")
     if offers and not hasattr(learner, "accepts"):
@@ -65,10 +73,10 @@ def set_up(learner: Learner, schedule: Schedule, arms: int, trials: int) -> Expe
             f"{type(schedule).__name__} shows one stimulus at a time, and {type(learner).__name__} can only choose "
             "among arms. Use a Concurrent schedule, or a Perceptron or Pursuit learner."
         )
-    require_methods(learner, ["policy", "learn", *["accepts"] * offers])
+    require_methods(learner, learner_methods(offers))
     for part in schedule._family():
         if isinstance(part, Schedule):
-            require_methods(part, ["pay", *["offer"] * (offers and part is schedule)])
+            require_methods(part, schedule_methods(offers and part is schedule))
     tally = {"choice_count": np.zeros(arms, dtype=int), "reward_sum": np.zeros(arms), "_offer": np.int64(0)}
     # The library's own pairs can go wrong only by diverging, which lasts, so compiled code need not watch each trial.
     watched = learner._is_readers_own or schedule._is_readers_own
@@ -79,7 +87,8 @@ def set_up(learner: Learner, schedule: Schedule, arms: int, trials: int) -> Expe
 
 def learner_layout(learner: Learner, arms: int, first: Variables, last: Variables) -> Layout:
     """Lay a learner's variables out between those that the loop adds. A variable's place seeds its random start."""
-    own, first = starting_values(learner, arms), first | {"p": np.full(arms, np.nan)}
+    own = starting_values(learner, arms)
+    first = first | {"p": np.full(arms, np.nan)}
     if taken := own.keys() & (first | last).keys():
         raise RuleError(f"{learner._title}.start cannot name a variable {min(taken)!r}: the name is taken.")
     variables = first | own | last

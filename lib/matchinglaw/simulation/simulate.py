@@ -9,7 +9,7 @@ from matchinglaw import machine
 from matchinglaw.checks import Count, Whole, check
 from matchinglaw.learners.base import Learner
 from matchinglaw.rules import Uniform
-from matchinglaw.schedules.base import Schedule
+from matchinglaw.schedules.base import Programme, Schedule
 from matchinglaw.simulation import plain
 from matchinglaw.simulation.audit import Audit
 from matchinglaw.simulation.errors import METHODS, PAY, RuleError, briefly, impossible
@@ -59,21 +59,24 @@ class Starts:
     """Each agent's random stream and random starting values. Agent i's depend on the seed and i alone."""
 
     def __init__(self, experiment: Experiment, seed: int, agents: int) -> None:
-        self.layouts, self.streams = (experiment.mind, experiment.world), stream_states(seed, agents)
-        self.drawn = [
-            (side, name, np.random.default_rng([seed, side + 1, place]).uniform(*value[:2], (agents, value.size)))
-            for side, layout in enumerate(self.layouts)
-            for place, (name, value) in enumerate(layout.variables.items())
-            if isinstance(value, Uniform)
-        ]
+        self.layouts = experiment.mind, experiment.world
+        self.streams = stream_states(seed, agents)
+        self.drawn = []
+        for side, layout in enumerate(self.layouts):
+            for place, (name, start) in enumerate(layout.variables.items()):
+                if isinstance(start, Uniform):
+                    rng = np.random.default_rng([seed, side + 1, place])
+                    self.drawn.append((side, name, rng.uniform(start.low, start.high, (agents, start.size))))
 
     def blocks(self, group: slice, lanes: int) -> Blocks:
         streams = self.streams[:, group]
-        blocks = [block_of(column, lanes) for column in (*(each.column for each in self.layouts), streams[:, 0])]
-        blocks[2][:, : streams.shape[1]] = streams
+        count = streams.shape[1]
+        blocks = [block_of(layout.column, lanes) for layout in self.layouts]
         for side, name, values in self.drawn:
-            self.layouts[side].pick(blocks[side].T, name)[: streams.shape[1]] = values[group]
-        return blocks
+            self.layouts[side].pick(blocks[side].T, name)[:count] = values[group]
+        stream_block = block_of(streams[:, 0], lanes)
+        stream_block[:, :count] = streams
+        return [*blocks, stream_block]
 
 
 def stream_states(seed: int, agents: int) -> np.ndarray:
@@ -103,7 +106,9 @@ def play(
                 require_finite_rewards(experiment, blocks[0].T, records[0][group, first // every : last // every])
             require_no_fault(experiment, blocks[0])
 
-        return audit.watching(advance_and_check, blocks) if audit and not group.start else advance_and_check
+        if audit and group.start == 0:
+            return audit.watching(advance_and_check, blocks)
+        return advance_and_check
 
     agents, trials = len(records[0]), experiment.trials
     if engine is plain:  # in this thread, where a debugger is
@@ -123,7 +128,8 @@ def require_finite_rewards(experiment: Experiment, *words: np.ndarray) -> None:
 
 def require_no_fault(experiment: Experiment, minds: np.ndarray) -> None:
     """Compiled agents cannot stop one by one, so each notes the first trial on which something impossible happened."""
-    if (fault := int(experiment.mind.pick(minds.T, "_fault").min(initial=NO_FAULT))) != NO_FAULT:
+    fault = int(experiment.mind.pick(minds.T, "_fault").min(initial=NO_FAULT))
+    if fault != NO_FAULT:
         trial, method = divmod(fault, len(METHODS))
         rule = experiment.schedule if method >= PAY else experiment.learner
         raise impossible(rule, method, trial, "something impossible (compiled=False shows what)")
@@ -138,19 +144,26 @@ def allocate(agents: int, count: int, *layouts: Layout) -> list[np.ndarray]:
 
 
 def gather(experiment: Experiment, records: list[np.ndarray], every: int) -> Run:
-    learner, schedule, mind, world, trials = experiment
+    learner, _, mind, _, trials = experiment
     state = {name: mind.pick(records[0], name) for name in mind.recorded}
     policy, choices, rewards = (state.pop(name) for name in ("p", "choice_count", "reward_sum"))
     for name, values in (state | {"policy": policy}).items():
         if not learner._is_readers_own and not np.isfinite(values[:, -1]).all():
             raise RuleError(f"{learner!r} diverged: its {name} is no longer finite. Lower the learning rate.")
     ends = np.minimum(np.arange(1, policy.shape[1] + 1) * every, trials)
-    # Unless the schedule is random, one description serves all the agents.
-    traced = {name: world.pick(np.concatenate(records[1]), name) for name in world.recorded}
-    began, rates = schedule._programme(SimpleNamespace(trial=np.tile(ends - 1, len(policy) if traced else 1), **traced))
-    began = np.broadcast_to(began.reshape(-1, len(ends)), policy.shape[:2])
-    if rates is not None:
-        rates = np.broadcast_to(
-            np.reshape(rates, (-1, len(ends), schedule.arms)) if np.ndim(rates) > 1 else rates, policy.shape
-        )
+    began, rates = programme_at(ends - 1, experiment, records[1])
     return Run(policy, choices, rewards, state, ends, began, rates, every)
+
+
+def programme_at(trials: np.ndarray, experiment: Experiment, worlds: np.ndarray) -> Programme:
+    """Return what the schedule had in force for each agent on these trials, after which its `worlds` were recorded."""
+    agents, arms = len(worlds), experiment.schedule.arms
+    traced = {name: experiment.world.pick(np.concatenate(worlds), name) for name in experiment.world.recorded}
+    described = agents if traced else 1  # unless the schedule is random, one description serves all the agents
+    began, rates = experiment.schedule._programme(SimpleNamespace(trial=np.tile(trials, described), **traced))
+    began = np.broadcast_to(began.reshape(described, -1), (agents, len(trials)))
+    if rates is None:
+        return Programme(began, None)
+    if np.ndim(rates) > 1:  # they vary
+        rates = np.reshape(rates, (described, -1, arms))
+    return Programme(began, np.broadcast_to(rates, (agents, len(trials), arms)))

@@ -15,7 +15,7 @@ from matchinglaw.simulation.compiler.lanes import LANES
 from matchinglaw.simulation.compiler.views import Parameters, state_view, stream_view
 from matchinglaw.simulation.errors import RuleError
 from matchinglaw.simulation.layout import Layout, block_of
-from matchinglaw.simulation.setup import Advance, Begin, Blocks, Experiment, varied
+from matchinglaw.simulation.setup import Advance, Begin, Blocks, Experiment, learner_methods, schedule_methods, varied
 
 __all__ = ["LANES", "is_on", "simulator", "replayer"]
 
@@ -32,15 +32,18 @@ def explaining(culprit: str) -> Iterator[None]:
     except RuleError:
         raise
     except (IndexError, ValueError, TypeError, ArithmeticError, AssertionError) as error:
-        reason = "it used an index beyond the end of an array" if isinstance(error, IndexError) else str(error)
-        reason = "a method ended with no `return`" if reason.endswith("got None") else reason
+        reason = str(error)
+        if isinstance(error, IndexError):
+            reason = "it used an index beyond the end of an array"
+        elif reason.endswith("got None"):
+            reason = "a method ended with no `return`"
         raise RuleError(f"{culprit} failed: {reason.rstrip('.')}. For the line, give compiled=False.") from None
 
 
 def simulator(experiment: Experiment) -> Begin:
     learner, schedule, mind, world, trials = experiment
-    ours = Parameters(learner, ["policy", "learn", *["accepts"] * experiment.offers])
-    theirs = Parameters(schedule, ["pay", *["offer"] * experiment.offers])
+    ours = Parameters(learner, learner_methods(experiment.offers))
+    theirs = Parameters(schedule, schedule_methods(experiment.offers))
     views = {"LEARNER": ours.view, "MIND": state_view(mind), "SCHEDULE": theirs.view, "WORLD": state_view(world)}
     loop = compile_function(entries.simulate, False, entry=views | {"STREAM": stream_view(), "PLAY": experiment.play})
     suspects = [each for each in (learner, schedule) if each._is_readers_own] or [learner]

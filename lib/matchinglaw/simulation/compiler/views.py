@@ -12,7 +12,7 @@ from matchinglaw.simulation.compiler.lanes import LANES, Part, View
 from matchinglaw.simulation.compiler.numerics import Stream
 from matchinglaw.simulation.errors import RuleError
 from matchinglaw.simulation.layout import Layout, Slot, as_words
-from matchinglaw.state import as_numbers
+from matchinglaw.state import NUMERIC, as_numbers
 
 
 def state_view(layout: Layout) -> View:
@@ -61,21 +61,18 @@ class Parameters:
         return self.methods[key]
 
     def lay_out(self, rule: Rule, entries: list[str], outermost: bool = False) -> tuple[View, np.ndarray]:
-        """Numbers come first. Each part is a table, with a row for each rule in it: its kind, and then its words."""
+        """Numbers come first, and then a table for each attribute that holds other rules."""
         methods = self.reach(type(rule), entries)
         mentioned = sorted(frozenset().union(*(each.names for each in methods.values())))
         values = {name: getattr(rule, name, None) for name in mentioned if name not in methods}
         slots, parts, tables = {}, {}, []
         words: list[np.ndarray] = [np.zeros(1, dtype=np.int64)]
         for name, value in values.items():
-            members, offset = value if isinstance(value, tuple) else (value,), sum(map(len, words))
+            members = value if isinstance(value, tuple) else (value,)
+            offset = sum(map(len, words))
             if members and all(isinstance(each, Rule) for each in members):
-                laid = [self.lay_out(each, [call for call in mentioned if hasattr(each, call)]) for each in members]
-                kinds = list(dict.fromkeys(view for view, _ in laid))
-                table = np.zeros((len(laid), 1 + max(len(each) for _, each in laid)), dtype=np.int64)
-                for row, (view, each) in zip(table, laid, strict=True):
-                    row[: 1 + len(each)] = kinds.index(view), *each
-                parts[name] = Part(offset, tuple(kinds), isinstance(value, tuple))
+                kinds, table = self.tabulate(members, mentioned)
+                parts[name] = Part(offset, kinds, isinstance(value, tuple))
                 words.append(np.array([0, *table.shape]))
                 tables.append((words[-1], table.ravel()))
             elif (array := as_parameter(value)) is not None:
@@ -91,14 +88,22 @@ class Parameters:
         functions = {name: each.value for name, each in methods.items()}
         return View(name, slots, functions, parts, self.stride, is_state=False), np.concatenate(words)
 
+    def tabulate(self, rules: tuple[Rule, ...], mentioned: list[str]) -> tuple[tuple[View, ...], np.ndarray]:
+        """Return the kinds among some rules, and a row for each rule: the number of its kind, and then its words."""
+        laid = [self.lay_out(rule, [name for name in mentioned if hasattr(rule, name)]) for rule in rules]
+        kinds = tuple(dict.fromkeys(view for view, _ in laid))
+        table = np.zeros((len(laid), 1 + max(len(words) for _, words in laid)), dtype=np.int64)
+        for row, (view, words) in zip(table, laid, strict=True):
+            row[0] = kinds.index(view)
+            row[1 : 1 + len(words)] = words
+        return kinds, table
+
 
 def as_parameter(value: Any) -> np.ndarray | None:
     """A parameter never changes, so unlike a variable it keeps a whole number whole."""
+    if not isinstance(value, NUMERIC):
+        return None
     try:
-        return (
-            as_numbers(np.asarray(value))
-            if isinstance(value, int | float | list | tuple | np.ndarray | np.generic)
-            else None
-        )
+        return as_numbers(np.asarray(value))
     except ValueError:  # rows of different lengths
         return None
