@@ -6,6 +6,7 @@ python tests/benchmarks/run.py [widths] [peers] [pooling] [book] [others]
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,13 +22,14 @@ import matchinglaw as ml
 import numpy_perceptron
 from matchinglaw.publishing.markup import Markup, table
 from matchinglaw.publishing.sources import chapters
-from timing import best, cores, once, typical
+from timing import best, cores, in_turn, once, typical
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PEERS = ROOT / ".venv-peers" / ("Scripts" if os.name == "nt" else "bin") / "python"
 TWO = ml.Concurrent(ml.Baited(0.3), ml.Baited(0.1))
 FOUR = ml.Concurrent(*map(ml.Unbaited, (0.2, 0.4, 0.6, 0.8)))
+FITTING = ["real_animals", "recovering_the_horizon", "your_data"]
 INTERVALS = ml.Concurrent(ml.Baited(1 / 20), ml.Baited(1 / 120), ml.Unbaited(0))
 
 
@@ -38,6 +40,10 @@ def show(header, rows):
 def span(seconds):
     unit, size = next((pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9))
     return f"{seconds / size:.3g} {unit}"
+
+
+def verdict(target, is_met):
+    return f"{target}×, {'met' if is_met else '**missed**'}"
 
 
 def call(*words, **options):
@@ -65,13 +71,20 @@ def widths(folder):
     rows = []
     for name, (settings, for_baited, for_bandits) in limits.items():
         with cores(1):
-            baited, *bandits = json.loads(python(HERE / "widths.py", env=os.environ | settings)())
-        verdicts = [
-            f"{target}×, {'met' if ratio >= target else '**missed**'}"
-            for ratio, target in ((baited, for_baited), (min(bandits), for_bandits))
-        ]
-        rows.append((name, f"{baited:.1f}×", verdicts[0], " ".join(f"{each:.1f}" for each in bandits), verdicts[1]))
-    show(["Vectors", "Two baited arms", "Target", "Unbaited arms, from 3 to 10", "Target"], rows)
+            ratios = json.loads(python(HERE / "widths.py", env=os.environ | settings)())
+        rows.append(
+            [
+                name,
+                f"{ratios['baited']:.1f}×",
+                verdict(for_baited, ratios["baited"] >= for_baited),
+                " ".join(f"{each:.1f}" for each in ratios["bandits"]),
+                verdict(for_bandits, min(ratios["bandits"]) >= for_bandits),
+                f"{ratios['ceiling']:.1f}×",
+                f"{ratios['many']:.1f}×",
+            ]
+        )
+    header = ["Vectors", "Two baited arms", "Target", "3 to 10 unbaited arms", "Target", "Ceiling at 10", "24 arms"]
+    show(header, rows)
 
 
 def peers(folder):
@@ -80,8 +93,8 @@ def peers(folder):
     rule, rows = ml.Reinforce(0.01, beta=0.5), []
 
     def compare(job, ours, rival, theirs, target, per=1):
-        verdict = f"{target}×, {'met' if theirs / ours >= target else '**missed**'}" if target else "none"
-        rows.append((job, span(ours / per), f"{rival}: {span(theirs / per)}", f"{theirs / ours:,.1f}×", verdict))
+        outcome = verdict(target, theirs / ours >= target) if target else "none"
+        rows.append((job, span(ours / per), f"{rival}: {span(theirs / per)}", f"{theirs / ours:,.1f}×", outcome))
 
     with cores(1):
         call(PEERS, HERE / "peers.py", folder, cwd=folder)
@@ -165,7 +178,7 @@ def pooling(folder):
                     f"{span(ours)}, {fit.group['draws'].min():.0f} draws",
                     f"NUTS: {span(nuts['seconds'])}, {nuts['draws']:.0f} draws",
                     f"{ratio:.1f}×",
-                    f"{target}×, {'met' if ratio >= target else '**missed**'}",
+                    verdict(target, ratio >= target),
                     f"{gaps.max():.2f}; {apart.max():.2f}",
                 )
             )
@@ -183,43 +196,52 @@ def book(folder):
     nbformat.write(empty, folder / "empty.ipynb")
     rows = []
 
-    def compare(job, ours, theirs, target):
-        rows.append(
-            (
-                job,
-                span(ours),
-                span(theirs),
-                f"{ours / theirs:.2f}×",
-                f"{target}×, {'met' if ours <= target * theirs else '**missed**'}",
-            )
-        )
+    def compare(job, ours, theirs, target=None):
+        outcome = verdict(target, ours <= target * theirs) if target else "none"
+        rows.append((job, span(ours), span(theirs), f"{ours / theirs:.2f}×", outcome))
+
+    def notebook(path):
+        return python("-m", "papermill", path, folder / "out.ipynb")
 
     with cores(2):
-        baseline = best(python("-m", "papermill", folder / "empty.ipynb", folder / "out.ipynb"), 3)
-        for name in ("fig1_replication", "pursuit_comparison", "reinforce_matching", "tau1_deviation"):
-            job = python("-m", "papermill", ROOT / "notebooks" / f"{name}.ipynb", folder / "out.ipynb")
-            compare(f"`{name}`, warm", best(job, 2), baseline, 2)
+        core = ["fig1_replication", "pursuit_comparison", "reinforce_matching", "tau1_deviation"]
+        paths = [folder / "empty.ipynb", *(ROOT / "notebooks" / f"{name}.ipynb" for name in core)]
+        baseline, *times = in_turn([notebook(path) for path in paths], 5)
+        for name, seconds in zip(core, times, strict=True):
+            compare(f"`{name}`, warm", seconds, baseline, 2)
         report = python("-m", "matchinglaw", "report", "mice", "-o", folder / "mice.html")
         compare("The report on the mice, warm", best(report, 1), baseline, 12)
-        build = python(
-            "-m", "matchinglaw", "build", cwd=folder, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cold")}
-        )
+
+        cold = {"cwd": folder, "env": os.environ | {"NUMBA_CACHE_DIR": str(folder / "cold")}}
+        build = python("-m", "matchinglaw", "build", **cold)
         compare("The whole book, cold", once(build), len(chapters(ROOT)) * baseline, 2)
         rows.append(("An unchanged rebuild", span(once(build)), "", "", build().splitlines()[0]))
+        shutil.rmtree(folder / "_build")
+        compare("The whole book, with nothing to compile", once(build), len(chapters(ROOT)) * baseline)
+        others = [name for name in chapters(ROOT) if name not in FITTING]
+        for name in ("_build", "cold"):
+            shutil.rmtree(folder / name)
+        without = python("-m", "matchinglaw", "build", *others, **cold)
+        compare("Cold, without the three chapters that compare models", once(without), len(others) * baseline)
     show(["Job", "Ours", "Import-only notebook", "Ratio", "Target (at most)"], rows)
 
 
 class Averager(ml.Learner):
     """A reader's own rule, written the obvious way."""
 
+    rate: float = 0.1
+    initial: float = 0.0
+
+    ranges = {"rate": (0.0, 1.0), "initial": (0.0, 1.0)}
+
     def start(self, arms):
-        return {"value": np.zeros(arms)}
+        return {"value": np.full(arms, self.initial)}
 
     def policy(self, state):
         ml.softmax(state.value, state.p)
 
     def learn(self, state, choice, reward, rng):
-        state.value[choice] += 0.1 * (reward - state.value[choice])
+        state.value[choice] += self.rate * (reward - state.value[choice])
 
 
 def peak(job):
@@ -284,6 +306,10 @@ def others(folder):
             ml.simulate(ml.Reinforce(0.3, beta=0.4), TWO, 3_000, subjects, record_every=1).to_trials(),
         )
 
+    def pooled_fit(subjects):
+        trials = ml.simulate(Averager(initial=0.8), TWO, 500, subjects, record_every=1).to_trials()
+        return partial(ml.fit_learner, Averager, trials, hierarchical=True)
+
     def analysis(function, count):
         return partial(function, ml.read_trials(folder / f"{count}.csv"))
 
@@ -293,6 +319,7 @@ def others(folder):
         "Matching fit, rows": (lambda count: analysis(partial(ml.fit_matching, unit="session"), count), (10**6, 10**7)),
         "History regression, rows": (partial(analysis, ml.fit_history), (10**6, 10**7)),
         "Learner fit, subjects": (fitting, (1, 10, 100)),
+        "Hierarchical fit of a reader's rule, subjects": (pooled_fit, (5, 20)),
         "Comparison, subjects": (lambda subjects: partial(ml.compare, fitting(subjects).args[1]), (1, 30)),
         "Plain engine, trials": (
             lambda trials: partial(ml.simulate, ml.Reinforce(), TWO, trials, compiled=False),

@@ -13,6 +13,12 @@ def best(job, repeats=5):
     return min(once(job) for _ in range(repeats))
 
 
+def in_turn(jobs, repeats):
+    """Return each job's shortest time. They take turns, so that a slow spell of the machine hits them all."""
+    rounds = [[once(job) for job in jobs] for _ in range(repeats + 1)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def typical(job, repeats=21):
     """Return the median time, for a job whose work varies from run to run."""
     job()

@@ -72,9 +72,12 @@ def softmax(values: np.ndarray, p: np.ndarray) -> None:
         p[0], p[1] = logistic(values[0] - values[1])
         return
     top = largest(values)
+    total = 0.0
     for i in range(len(p)):
         p[i] = exp(values[i] - top)
-    normalize(p, p)
+        total += p[i]
+    for i in range(len(p)):
+        p[i] *= 1 / total
 
 
 def feature_matrix(features: tuple[tuple[float, ...], ...] | None, arms: int) -> np.ndarray:
