@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numba
@@ -11,7 +12,7 @@ from matchinglaw.learners.base import Learner
 from matchinglaw.simulation.batches import quickest, words_for
 from matchinglaw.simulation.compiler import entries
 from matchinglaw.simulation.compiler.functions import compile_function
-from matchinglaw.simulation.compiler.lanes import LANES
+from matchinglaw.simulation.compiler.lanes import LANES, View
 from matchinglaw.simulation.compiler.views import Parameters, state_view, stream_view
 from matchinglaw.simulation.errors import RuleError
 from matchinglaw.simulation.layout import Layout, block_of
@@ -40,18 +41,26 @@ def explaining(culprit: str) -> Iterator[None]:
         raise RuleError(f"{culprit} failed: {reason.rstrip('.')}. For the line, give compiled=False.") from None
 
 
+@cache
+def trial_loop(learner: View, mind: View, schedule: View, world: View, play: Callable[..., bool]) -> Any:
+    """Two views are equal only if all the code that they reach is, so this cache cannot go stale."""
+    views = {"LEARNER": learner, "MIND": mind, "SCHEDULE": schedule, "WORLD": world, "STREAM": stream_view()}
+    return compile_function(entries.simulate, False, entry=views | {"PLAY": play}).value
+
+
 def simulator(experiment: Experiment) -> Begin:
     learner, schedule, mind, world, trials = experiment
     ours = Parameters(learner, learner_methods(experiment.offers))
     theirs = Parameters(schedule, schedule_methods(experiment.offers))
-    views = {"LEARNER": ours.view, "MIND": state_view(mind), "SCHEDULE": theirs.view, "WORLD": state_view(world)}
-    loop = compile_function(entries.simulate, False, entry=views | {"STREAM": stream_view(), "PLAY": experiment.play})
+    loop = trial_loop(ours.view, state_view(mind), theirs.view, state_view(world), experiment.play)
+    parameters = ours.words[:, None], theirs.words[:, None]
     suspects = [each for each in (learner, schedule) if each._is_readers_own] or [learner]
+    culprit = " or ".join(each._title for each in suspects)
 
     def begin(blocks: Blocks, records: tuple[np.ndarray, np.ndarray], every: int) -> Advance:
         def advance(first: int, last: int) -> None:
-            with explaining(" or ".join(each._title for each in suspects)):
-                loop.value(ours.words[:, None], theirs.words[:, None], *blocks, *records, (first, last, trials, every))
+            with explaining(culprit):
+                loop(*parameters, *blocks, *records, (first, last, trials, every))
 
         return advance
 
