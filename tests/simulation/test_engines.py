@@ -245,7 +245,7 @@ def test_a_flip_is_exactly_a_comparison_with_a_draw(compiled):
         assert np.array_equal(play(Flips(tuple(chances))), draws < chances)
 
 
-def test_switches_that_are_all_off_can_be_turned_on():
+def test_switches_that_are_all_alike_can_be_changed():
     class Counts(First):
         counted: tuple[bool, ...]
 

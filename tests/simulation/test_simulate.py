@@ -55,9 +55,9 @@ def test_the_logarithm_and_cosine_of_the_draws_agree_with_numpys():
     np.testing.assert_allclose([cosine(each) for each in x.tolist()], np.cos(2 * np.pi * x), rtol=0, atol=1e-15)
 
 
-@given(st.sampled_from(PAIRS), st.integers(0, 2**70), st.integers(1, 140), st.integers(1, 5), st.integers(1, 700))
+@given(st.sampled_from(PAIRS), st.integers(0, 2**70), st.integers(1, 150), st.integers(1, 5), st.integers(1, 700))
 def test_an_agent_depends_only_on_the_seed_and_its_index(pair, seed, agents, threads, every):
-    whole = ml.simulate(*pair, 600, 140, seed, record_every=1, threads=1)
+    whole = ml.simulate(*pair, 600, 150, seed, record_every=1, threads=1)
     part = ml.simulate(*pair, 600, agents, seed, record_every=every, threads=threads)
     assert np.array_equal(part.policy, whole.policy[:agents, part.trial - 1])
     assert np.array_equal(part.choices.cumsum(axis=1), whole.choices[:agents].cumsum(axis=1)[:, part.trial - 1])

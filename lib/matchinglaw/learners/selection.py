@@ -84,10 +84,14 @@ class Selection(Learner):
     def parent(self, state: State, by_weight: bool, rng: Rng) -> int:
         if not by_weight:
             return state._parents[int(rng.random() * len(state._parents))]
-        target, below = rng.random() * state._weight[-1], 0
-        for i in range(len(state._weight) - 1):
-            below += 1 if state._weight[i] <= target else 0
-        return state._parents[below]
+        target = rng.random() * state._weight[-1]
+        low, high = 0, len(state._weight) - 1
+        while low < high:  # find the first cumulative weight above the target
+            middle = (low + high) // 2
+            is_passed = state._weight[middle] <= target
+            low = middle + 1 if is_passed else low
+            high = high if is_passed else middle
+        return state._parents[low]
 
 
 def distance(one: int, other: int) -> int:

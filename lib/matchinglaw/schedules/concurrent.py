@@ -35,7 +35,7 @@ class Unbaited(Arm):
 
 def visit(state: State, arm: int, rate: float, holds: bool, chosen: bool, rng: Rng) -> bool:
     """Bait one arm, then tell whether this trial collects a reward from it."""
-    baited = rng.flip(rate) | (holds & (state.bait[arm] != 0))
+    baited = rng.flip(rate) | (holds & bool(state.bait[arm]))
     collected = chosen & (state._collects != 0)
     state.bait[arm] = 1.0 if baited & holds & (not collected) else 0.0
     return baited & collected

@@ -11,7 +11,7 @@ from matchinglaw.rules import Cycle, Variables
 from matchinglaw.simulation.errors import RuleError
 from matchinglaw.state import PlainState, as_numbers, whole_of
 
-MAX_SLOTS = 2_000_000  # numbers for each agent; a block of 64 such agents takes 1 GB
+MAX_SLOTS = 2_000_000  # numbers for each agent; a block of 72 such agents takes 1.2 GB
 
 
 class Slot(NamedTuple):
@@ -21,7 +21,7 @@ class Slot(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
     cycles: bool = False  # the first row of a table, whose number of rows and `every` are stored just before it
-    all_false: bool = False  # a row of switches that are all off, which the compiler may treat as a constant
+    setting: bool | None = None  # of a row of switches that are all alike, which the compiler treats as a constant
 
 
 def as_words(array: np.ndarray) -> np.ndarray:

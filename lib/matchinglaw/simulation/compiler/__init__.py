@@ -1,4 +1,4 @@
-"""The compiled engine, and the only door to Numba. It offers what `simulation.plain` does, for 64 agents at a time."""
+"""The compiled engine, and the only door to Numba. It offers what `simulation.plain` does, for 72 agents at a time."""
 
 import contextlib
 from collections.abc import Callable, Iterator

@@ -15,7 +15,6 @@ from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core.compiler import Compiler
@@ -26,6 +25,7 @@ from matchinglaw.simulation.compiler import lanes
 from matchinglaw.simulation.compiler.fragments import INLINED, FragmentCompiler
 from matchinglaw.simulation.compiler.rewrites import KeepPythonsMeaning, ScanForArms
 from matchinglaw.simulation.compiler.substitutes import SUBSTITUTES
+from matchinglaw.simulation.compiler.vectorizing import favouring_vectors
 from matchinglaw.simulation.errors import RuleError
 
 NATIVE = ("numpy", "numba", "builtins")  # packages whose functions Numba implements itself
@@ -34,7 +34,6 @@ REFUSED = {
     "breakpoint": "Give compiled=False, where it works.",
     "super": "Name the parent class instead, as in ml.Reinforce.learn(self, ...).",
 }
-UNROLLED_SIZE, USUAL_UNROLLED_SIZE = 1500, 300  # instructions that one loop may be unrolled into: ours, and LLVM's
 Paths = frozenset[tuple[str, ...]]
 PROCESS = uuid.uuid4()
 TOOLCHAIN = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()
@@ -66,12 +65,8 @@ class LoopCompiler(Compiler):
         return super().define_pipelines()
 
     def compile_extra(self, function: Any) -> Any:
-        """Agents run side by side only if every loop over arms is unrolled. LLVM alone would stop at ten arms."""
-        llvm.set_option("", f"-unroll-threshold-aggressive={UNROLLED_SIZE}")
-        try:
+        with favouring_vectors():
             return super().compile_extra(function)
-        finally:
-            llvm.set_option("", f"-unroll-threshold-aggressive={USUAL_UNROLLED_SIZE}")
 
 
 _functions: dict[str, Compiled] = {}

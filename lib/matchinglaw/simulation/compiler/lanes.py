@@ -24,7 +24,7 @@ from matchinglaw.simulation.compiler.reports import refusal
 from matchinglaw.simulation.errors import RuleError, no_such_draw, no_such_name
 from matchinglaw.simulation.layout import Slot
 
-LANES = 64
+LANES = 72  # nine vectors of eight; with a power of two, the rows of a block would collide in the cache
 WORD = ir.IntType(64)
 
 
@@ -176,9 +176,9 @@ class OneOfMethods(AttributeTemplate):
 def address(context: Any, builder: Any, kind: View, view: Any, slot: Slot) -> Any:
     """Emit the address of a slot in this lane."""
     item = context.get_data_type(from_dtype(dtype(slot.dtype)))
-    if slot.all_false:
-        zeros = ir.ArrayType(WORD, kind.stride * math.prod(slot.shape))(None)
-        return builder.bitcast(cgutils.global_constant(builder, "all_false", zeros), item.as_pointer())
+    if slot.setting is not None:
+        row = ir.Constant.literal_array([WORD(int(slot.setting))] * math.prod(slot.shape))
+        return builder.bitcast(cgutils.global_constant(builder, "switches", row), item.as_pointer())
     index = builder.add(WORD(slot.offset * kind.stride), view.lane if kind.stride > 1 else WORD(0))
     index = builder.add(index, view.row) if slot.cycles else index
     return builder.bitcast(builder.gep(view.block, [index], inbounds=True), item.as_pointer())

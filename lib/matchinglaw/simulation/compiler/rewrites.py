@@ -15,10 +15,10 @@ from numba.core.ir_utils import build_definitions
 from numba.extending import intrinsic, overload
 
 from matchinglaw.simulation.compiler.fragments import INLINED
+from matchinglaw.simulation.compiler.vectorizing import MOST_ARMS
 from matchinglaw.simulation.errors import RuleError, place
 
 PER_AGENT = {"choice", "stimulus", "previous"}  # in the library, the indices that differ between agents
-LONGEST_SCAN = 32
 
 
 class Rewrite(FunctionPass):
@@ -110,7 +110,7 @@ DIVISIONS = {operator.floordiv: division(operator.floordiv, "udiv"), operator.mo
 
 @njit(_nrt=False, **INLINED)
 def look_up(array: np.ndarray, index: int) -> Any:
-    if len(array) > LONGEST_SCAN:
+    if len(array) > MOST_ARMS:
         return array[index]
     entry = array[0]
     for at in range(1, len(array)):
@@ -126,7 +126,7 @@ def look_up_row(array: np.ndarray, row: int, column: int) -> Any:
 
 @njit(_nrt=False, **INLINED)
 def store(array: np.ndarray, index: int, value: Any) -> None:
-    if len(array) > LONGEST_SCAN:
+    if len(array) > MOST_ARMS:
         array[index] = value
         return
     for at in range(len(array)):
@@ -136,7 +136,7 @@ def store(array: np.ndarray, index: int, value: Any) -> None:
 
 @njit(_nrt=False, **INLINED)
 def add(array: np.ndarray, index: int, amount: Any) -> None:
-    if len(array) > LONGEST_SCAN:
+    if len(array) > MOST_ARMS:
         array[index] += amount
         return
     for at in range(len(array)):

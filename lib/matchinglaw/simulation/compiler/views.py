@@ -77,8 +77,8 @@ class Parameters:
                 tables.append((words[-1], table.ravel()))
             elif (array := as_parameter(value)) is not None:
                 # A constant is part of the type, which the rules in a table and the lanes of a fit must share.
-                all_false = outermost and self.stride == 1 and array.dtype == bool and not array.any()
-                slots[name] = Slot(offset, array.shape, array.dtype.str[1:], all_false=bool(all_false))
+                setting = common_setting(array) if outermost and self.stride == 1 else None
+                slots[name] = Slot(offset, array.shape, array.dtype.str[1:], setting=setting)
                 words.append(as_words(array))
         for header, rows in tables:  # last, so that their lengths are no part of the type
             header[0] = sum(map(len, words))
@@ -97,6 +97,12 @@ class Parameters:
             row[0] = kinds.index(view)
             row[1 : 1 + len(words)] = words
         return kinds, table
+
+
+def common_setting(array: np.ndarray) -> bool | None:
+    """Return the value of a row of switches, such as whether each arm holds bait, if they all have the same one."""
+    is_uniform = array.dtype == bool and array.all() == array.any()
+    return bool(array.any()) if is_uniform else None
 
 
 def as_parameter(value: Any) -> np.ndarray | None:
