@@ -75,7 +75,7 @@ def widths(folder):
         rows.append(
             [
                 name,
-                f"{ratios['baited']:.1f}×",
+                f"{ratios['baited']:.2f}×",
                 verdict(for_baited, ratios["baited"] >= for_baited),
                 " ".join(f"{each:.1f}" for each in ratios["bandits"]),
                 verdict(for_bandits, min(ratios["bandits"]) >= for_bandits),
@@ -143,7 +143,7 @@ def peers(folder):
     alone, eight = (best(simulation(rule, TWO, 10**6, agents)) / 10**6 for agents in (1, 8))
     print(f"One trial takes {span(alone)} for one agent, and {span(eight)} for eight side by side.")
     ours, rival = fit().log_likelihood, theirs["cpm likelihood"]
-    print(f"Log likelihood of the fit: ours {ours:.6f}, cpm-toolbox at best {rival:.6f}.\n")
+    print(f"Negative log likelihood of the fit: ours {-ours:.6f}, cpm-toolbox at best {-rival:.6f}.\n")
 
 
 def population(size, seed):
