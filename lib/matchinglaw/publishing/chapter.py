@@ -1,12 +1,14 @@
 """What a notebook uses to check its parameters, show its results and record its claims."""
 
 import base64
+import gc
 import inspect
 import io
 import json
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -38,6 +40,15 @@ class Conclusion(NamedTuple):
         return accepted
 
 
+@cache
+def set_imports_aside() -> None:
+    """Spare the garbage collector its searches through the imported libraries, which take a sixth of a short chapter.
+
+    Only once, so that running a notebook again still frees the results of the last run.
+    """
+    gc.freeze()
+
+
 class Chapter:
     """Create one in the cell after the parameters cell. It checks the parameters, and converts them to their types.
 
@@ -51,6 +62,7 @@ class Chapter:
     ) -> None:
         if (shell := get_ipython()) is None:
             raise RuntimeError("A chapter runs in Jupyter or under papermill, where it can see its parameters cell.")
+        set_imports_aside()
         self.parameters, changed = parameters.settle(shell.user_ns["In"], shell.user_ns)
         self.claims: dict[str, claims.Claim] = {}
         self._exhibits = 0
