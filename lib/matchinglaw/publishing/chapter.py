@@ -41,12 +41,13 @@ class Conclusion(NamedTuple):
 
 
 @cache
-def set_imports_aside() -> None:
-    """Spare the garbage collector its searches through the imported libraries, which take a sixth of a short chapter.
+def calm_the_collector() -> None:
+    """Spare the garbage collector its searches through the imported libraries, which take a fifth of a short chapter.
 
-    Only once, so that running a notebook again still frees the results of the last run.
+    It runs only once, so that running a notebook again still frees the results of the last run.
     """
     gc.freeze()
+    gc.set_threshold(10_000)  # Numba and pandas are still to be imported
 
 
 class Chapter:
@@ -62,7 +63,7 @@ class Chapter:
     ) -> None:
         if (shell := get_ipython()) is None:
             raise RuntimeError("A chapter runs in Jupyter or under papermill, where it can see its parameters cell.")
-        set_imports_aside()
+        calm_the_collector()
         self.parameters, changed = parameters.settle(shell.user_ns["In"], shell.user_ns)
         self.claims: dict[str, claims.Claim] = {}
         self._exhibits = 0
