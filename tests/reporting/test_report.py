@@ -66,6 +66,12 @@ def test_saved_tables_are_exact_and_hold_no_formula(report, rats):
     np.testing.assert_allclose(subjects["Sensitivity, low"], ml.fit_matching(rats).subjects["low"])
 
 
+def test_held_out_scores_are_shown_with_a_minus_sign_and_saved_as_numbers(report, rats):
+    page = report(rats)
+    (scores,) = [table["Held out"] for table in saved_tables(page) if "Held out" in table]
+    assert pd.api.types.is_integer_dtype(scores) and f"−{-scores[0]}" in words_of(page)
+
+
 def test_the_page_fits_a_phone_and_its_links_save_files(report, rats, browser, tmp_path):
     report(rats)
     page = browser.new_page(viewport={"width": 390, "height": 800})

@@ -14,7 +14,7 @@ def escape(value: Any) -> str:
     """Return Markdown that shows a value literally, on one line, whatever markup it contains."""
     if isinstance(value, Markup):
         return value
-    text = number_as_text(value) if isinstance(value, float) else str(value)
+    text = number_as_text(value) if isinstance(value, int | float) else str(value)
     # Entities mean the same to Sphinx and JupyterLab.
     text = re.sub(r"[\\`*_{}\[\]<>#|$&~!]", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
     text = re.sub(r"&#(36|92);", r"<span>\g<0></span>", text)  # MathJax does not look for $ or \( across elements
@@ -23,7 +23,8 @@ def escape(value: Any) -> str:
 
 
 def number_as_text(number: float) -> str:
-    text = str(number) if hasattr(number, "low") else f"{number:.4g}"  # an `Estimate` chooses its own digits
+    keeps_its_digits = isinstance(number, int) or hasattr(number, "low")  # an `Estimate` chooses its own
+    text = str(number) if keeps_its_digits else f"{number:.4g}"
     return re.sub(r"(?<!e)-", "−", text).replace("nan", "none")
 
 

@@ -43,10 +43,10 @@ def show_comparison(study: Study, page: Page) -> None:
         as independent. A model whose interval reaches 0 is not clearly worse.""",
         alt="Each model's held-out log likelihood per trial, less that of the best, with intervals.",
     )
-    rows = []
-    for row in comparison.scores.itertuples():
-        held_out = f"{row.held_out:z,.0f}".replace("-", "−")
-        rows.append((row.Index, row.parameters, held_out, Estimate(row.difference, row.low, row.high)))
+    rows = [
+        (row.Index, row.parameters, round(row.held_out), Estimate(row.difference, row.low, row.high))
+        for row in comparison.scores.itertuples()
+    ]
     page.table(["Model", "Parameters", "Held out", "Less the best, per trial"], rows)
     if study.best_learner:
         show_parameters(study.best_learner, comparison.fits[study.best_learner], page)
