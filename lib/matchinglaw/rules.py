@@ -115,6 +115,11 @@ class Rule:
             object.__setattr__(self, name, check(f"{type(self).__name__}'s {name}", value, hints_of(type(self))[name]))
 
 
+def members_of(cls: type) -> dict[str, Any]:
+    """Return a class's attributes as they were written, its own and inherited, in the order first defined."""
+    return {name: member for ancestor in reversed(cls.__mro__) for name, member in vars(ancestor).items()}
+
+
 def is_readers(thing: Any) -> bool:
     """Tell whether a class or function comes from outside the library."""
     return not (thing.__module__ or "").startswith("matchinglaw.")

@@ -70,11 +70,12 @@ def replayed_slopes(
     units = pd.DataFrame({"subject": np.zeros(groups.ngroups)})
     chose_first = made["choice"].cat.codes.to_numpy() == 0
     session_start = edges[:-1].repeat(np.diff(edges))
+    place_in_session = np.arange(len(made)) - session_start
     advantage = rates[0] - rates[1] - np.mean(rates[0] - rates[1])
     rng = np.random.default_rng(seed)
     slopes, overlaps = [], []
     for _ in range(check("repeats", repeats, Several)):
-        borrowed = rows_of_other_sessions(edges, rng)
+        borrowed = rows_of_other_sessions(edges, place_in_session, rng)
         chosen = [chose_first[borrowed], ~chose_first[borrowed]]
         chance = np.empty(len(made))
         for rate, mask in zip(rates, chosen, strict=True):
@@ -87,12 +88,11 @@ def replayed_slopes(
     return np.array(slopes)
 
 
-def rows_of_other_sessions(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def rows_of_other_sessions(edges: np.ndarray, place_in_session: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Pair each session with another at random, and return the row of that one for each trial. A short one repeats."""
     lengths = np.diff(edges)
     count = len(lengths)
     other = (np.arange(count) + rng.integers(1, count, count)) % count
-    place_in_session = np.arange(edges[-1]) - edges[:-1].repeat(lengths)
     return edges[other].repeat(lengths) + place_in_session % lengths[other].repeat(lengths)
 
 

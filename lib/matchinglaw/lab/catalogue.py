@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import matchinglaw as ml
 from matchinglaw.checks import declared_limits
-from matchinglaw.rules import Rule, hints_of
+from matchinglaw.rules import Rule, hints_of, members_of
 from matchinglaw.schedules.concurrent import Arm
 
 NOT_SHOWN = {"expected_reward", "expectation_rate", "forget"}  # a simulation never calls them
@@ -105,10 +105,7 @@ def editable_source(cls: type) -> str:
 
 def editable_methods(cls: type) -> list[FunctionType]:
     """Return a learner's public methods, its own and inherited, in the order in which they were first defined."""
-    members: dict[str, Any] = {}
-    for ancestor in reversed(cls.__mro__):
-        members.update(vars(ancestor))
-    public = [each for name, each in members.items() if not name.startswith("_") and name not in NOT_SHOWN]
+    public = [each for name, each in members_of(cls).items() if not name.startswith("_") and name not in NOT_SHOWN]
     # Copied into a subclass, a method that calls super() would call its own original, and do its work twice.
     return [each for each in public if inspect.isfunction(each) and "super" not in each.__code__.co_names]
 

@@ -11,6 +11,7 @@ from matchinglaw.rules import Cycle, Variables
 from matchinglaw.simulation.errors import RuleError
 from matchinglaw.state import PlainState, as_numbers, whole_of
 
+VECTOR = 8  # agents in the widest vector instruction
 MAX_SLOTS = 2_000_000  # numbers for each agent; a block of 72 such agents takes 1.2 GB
 
 

@@ -41,6 +41,11 @@ class Experiment(NamedTuple):
         return hasattr(self.schedule, "offer")
 
     @property
+    def is_watched(self) -> bool:
+        """Whether each trial's faults are noted, as `set_up` decided."""
+        return self.mind.starts["_fault"].size > 0
+
+    @property
     def play(self) -> Callable[..., bool]:
         return loop.offer_trial if self.offers else loop.choice_trial
 

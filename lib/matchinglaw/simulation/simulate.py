@@ -91,16 +91,15 @@ def play(
     engine = choose_engine(compiled)
     begin = engine.simulator(experiment)
     is_readers_schedule = experiment.schedule._is_readers_own
-    is_watched = experiment.learner._is_readers_own or is_readers_schedule
     audit = None
-    if engine is not plain and is_watched:
+    if engine is not plain and experiment.is_watched:
         audit = Audit(experiment, [block[:, 0] for block in starts.blocks(slice(0, 1), 1)])
         audit.compare(begin, engine.LANES, [0])
 
     def begin_group(group: slice) -> Advance:
         blocks = starts.blocks(group, engine.LANES)
         advance = begin(blocks, (records[0][group], records[1][group]), every)
-        if not is_watched:
+        if not experiment.is_watched:
             return advance
 
         def advance_and_check(first: int, last: int) -> None:

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+from matchinglaw.simulation.layout import VECTOR
 from matchinglaw.simulation.setup import Advance
 
 PATIENCE = 2.0  # seconds before a progress bar appears
 SLICE = 0.05  # seconds of work between checks for Ctrl-C
-VECTOR = 8  # agents in the widest vector instruction
 
 
 def run_groups(begin: Callable[[slice], Advance], agents: int, trials: int, lanes: int, threads: int) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from matchinglaw.simulation.compiler.lanes import LANES, view_of
+from matchinglaw.simulation.layout import VECTOR
 from matchinglaw.simulation.loop import replay_trials, run_trials
 
 # Filled in when an entry is compiled.
@@ -61,7 +62,8 @@ def replay(
             for slot in range(starts.shape[1]):
                 fresh[slot, count] = starts[first + count, slot]
             count += 1
-        width = (count + 7) // 8 * 8  # eight lanes take no longer than one, and fewer would not run side by side
+        # A whole vector takes no longer than one lane, and part of one would not run side by side.
+        width = (count + VECTOR - 1) // VECTOR * VECTOR
         learner, mind = view_of(LEARNER, learners, width), view_of(MIND, minds, width)
         records = totals[first : first + count], before[first : first + count], after[first : first + count]
         subject = choices, rewards, edges[start : end + 1], begins[start:end]

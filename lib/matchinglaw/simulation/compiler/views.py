@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from matchinglaw.rules import Rule
+from matchinglaw.rules import Rule, members_of
 from matchinglaw.simulation.compiler.functions import Compiled, compile_function, digest
 from matchinglaw.simulation.compiler.lanes import LANES, Part, View
 from matchinglaw.simulation.compiler.numerics import Stream
@@ -50,7 +50,7 @@ class Parameters:
         key = cls, *entries
         if key not in self.methods:
             self.methods[key] = found = dict[str, Compiled]()
-            members = {name: each for parent in reversed(cls.__mro__) for name, each in vars(parent).items()}
+            members = members_of(cls)
             waiting = list(entries)
             while waiting:
                 name = waiting.pop()
