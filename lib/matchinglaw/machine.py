@@ -1,9 +1,11 @@
 """The cores and memory that this process may use, which in a container are less than the host has, and its screen."""
 
+import contextlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # A container's limit, use and statistics, and the statistic that counts cache which it could give back.
@@ -17,6 +19,16 @@ def cores() -> int:
     import joblib
 
     return int(os.environ.get("NUMBA_NUM_THREADS") or joblib.cpu_count())
+
+
+@contextlib.contextmanager
+def thread_pool() -> Iterator[ThreadPoolExecutor]:
+    """Yield a thread for each core. Ctrl-C does not wait for the jobs that have not begun."""
+    pool = ThreadPoolExecutor(cores())
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def free_memory() -> int:

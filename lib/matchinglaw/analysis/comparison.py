@@ -1,22 +1,23 @@
 """Compare models by how well they predict choices that they were not fitted to."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from matchinglaw import machine
 from matchinglaw.analysis.cohort import Cohort, gather
 from matchinglaw.analysis.estimates import Estimate, Undetermined, estimate
 from matchinglaw.analysis.fitted import LearnerFit, score_table
 from matchinglaw.analysis.history import Lags, score_history
-from matchinglaw.analysis.likelihood import fit_cohort
+from matchinglaw.analysis.likelihood import Fitting
 from matchinglaw.analysis.models import MODELS, STANDARD, HistoryRegression, Model
 from matchinglaw.analysis.suitability import Unsuitable
 from matchinglaw.checks import Several, Whole, check, unknown
 from matchinglaw.learners.base import Learner
-from matchinglaw.machine import progress
 
 FEWEST_TRIALS = 20
 ENOUGH_FOR_EXTRAS = 2_000  # trials from a subject
@@ -101,12 +102,7 @@ def compare(
         names = standard if models is None else models
         models = named([names] if isinstance(names, str) else names)
     chosen = {name: as_model(name, each) for name, each in models.items()}
-    entries, skipped = {}, {}
-    for name, model in progress(chosen.items(), "model"):
-        try:
-            entries[name] = enter(model, cohort, folds, seed)
-        except Unsuitable as reason:
-            skipped[name] = str(reason)
+    entries, skipped = enter_all(chosen, cohort, folds, seed)
     if not entries:
         raise Unsuitable(next(iter(skipped.values()), "There are no models to compare."))
     return summarize(cohort, entries, skipped)
@@ -121,12 +117,26 @@ class Entry(NamedTuple):
     fit: LearnerFit | None
 
 
-def enter(model: Model | HistoryRegression, cohort: Cohort, folds: int, seed: int) -> Entry:
-    if isinstance(model, HistoryRegression):
-        log_likelihoods, size, parts = score_history(cohort, check("lags", model.lags, Lags))
-        return Entry(size, score_table(cohort, log_likelihoods, size, parts), parts, None)
-    fit = fit_cohort(model.learner, cohort, model.fixed or {}, model.free or {}, folds=folds, seed=seed)
-    return Entry(len(fit.ranges), fit.scores, fit._held_out_parts, fit)
+def enter_all(
+    models: dict[str, Model | HistoryRegression], cohort: Cohort, folds: int, seed: int
+) -> tuple[dict[str, Entry], dict[str, str]]:
+    """Return the entries, and why any model has none. Each learner is fitted while the next is being compiled."""
+    entries, skipped, waiting = {}, {}, {}
+    with machine.thread_pool() as pool:
+        cores_each = math.ceil(machine.cores() / max(1, len(models) // 2))
+        for name, model in machine.progress(models.items(), "model"):
+            try:
+                if isinstance(model, HistoryRegression):
+                    log_likelihoods, size, parts = score_history(cohort, check("lags", model.lags, Lags))
+                    entries[name] = Entry(size, score_table(cohort, log_likelihoods, size, parts), parts, None)
+                else:
+                    waiting[name] = Fitting(model, cohort).begin(pool, cores_each, seed, folds)
+            except Unsuitable as reason:
+                skipped[name] = str(reason)
+        for name, finish in machine.progress(waiting.items(), "fit"):
+            fit = finish()
+            entries[name] = Entry(len(fit.ranges), fit.scores, fit._held_out_parts, fit)
+    return {name: entries[name] for name in models if name in entries}, skipped
 
 
 def named(names: Sequence[str]) -> dict[str, Model | HistoryRegression]:

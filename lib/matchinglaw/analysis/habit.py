@@ -3,15 +3,18 @@
 A rule that is not linear in its rewards gets a choice weight in the history regression, though it has no habit.
 """
 
+import contextlib
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from matchinglaw import machine
 from matchinglaw.analysis.cohort import gather
 from matchinglaw.analysis.estimates import Estimate
 from matchinglaw.analysis.history import regress
-from matchinglaw.analysis.likelihood import fit_cohort
+from matchinglaw.analysis.likelihood import Fitting
 from matchinglaw.analysis.models import WITHOUT_HABIT
 from matchinglaw.analysis.suitability import Unsuitable, two_options
 
@@ -49,14 +52,13 @@ def judge_habit(trials: Any, lags: int, seed: int) -> Habit:
         return Estimate(*weights.set_index(["term", "lag"]).loc["choice", 1])
 
     weight = last_choice_weight()
-    predictions, aics = [], []
-    # A subject may take the amounts as they are, or take the least for nothing.
-    for seen, model in itertools.product([cohort, above_least] if least else [cohort], WITHOUT_HABIT):
-        try:
-            fit = fit_cohort(model.learner, seen, model.fixed or {}, model.free or {}, seed=seed)
-        except Unsuitable:
-            continue
-        predictions.append(fit._variables()["p"][:, 0])
-        aics.append(fit.scores["aic"].to_numpy())
-    best = np.argmin(aics, axis=0).repeat(cohort.sessions.trials)
+    waiting = []
+    with machine.thread_pool() as pool:
+        # A subject may take the amounts as they are, or take the least for nothing.
+        for seen, model in itertools.product([cohort, above_least] if least else [cohort], WITHOUT_HABIT):
+            with contextlib.suppress(Unsuitable):
+                waiting.append(Fitting(model, seen).begin(pool, math.ceil(machine.cores() / 2), seed))
+        fits = [finish() for finish in waiting]
+    predictions = [fit._variables()["p"][:, 0] for fit in fits]
+    best = np.argmin([fit.scores["aic"] for fit in fits], axis=0).repeat(cohort.sessions.trials)
     return Habit(weight, float(last_choice_weight(np.choose(best, predictions))))

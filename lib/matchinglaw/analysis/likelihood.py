@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from matchinglaw.analysis.cohort import Cohort, gather
 from matchinglaw.analysis.fitted import LearnerFit, score_table
 from matchinglaw.analysis.hessian import standard_errors
 from matchinglaw.analysis.hierarchy import pool_partially
+from matchinglaw.analysis.models import Model
 from matchinglaw.analysis.search import Guesses, Search
 from matchinglaw.analysis.suitability import require_rewards
 from matchinglaw.checks import Count, Several, Whole, check
@@ -65,30 +67,59 @@ def fit_learner(
     if hierarchical and (folds or pooled):
         raise ValueError("A hierarchical fit takes neither `folds` nor `pooled`. To compare models, use compare().")
     cohort = gather(trials, folds, pooled, by, reference)
-    fit = fit_cohort(learner, cohort, fixed or {}, free or {}, starts, folds, seed, compiled)
+    with machine.thread_pool() as pool:
+        fit = Fitting(Model(learner, free, fixed), cohort, compiled).begin(pool, machine.cores(), seed, folds, starts)()
     return pool_partially(fit, seed) if hierarchical else fit
 
 
-def fit_cohort(
-    learner: type[Learner],
-    cohort: Cohort,
-    fixed: Mapping[str, Any],
-    free: Free,
-    starts: int | None = None,
-    folds: int = 0,
-    seed: int = 0,
-    compiled: bool = True,
-) -> LearnerFit:
+class Fitting:
+    """A model that has been checked against a cohort's rewards, and compiled."""
+
+    def __init__(self, model: Model, cohort: Cohort, compiled: bool = True) -> None:
+        learner, self.compiled = model.learner, compiled
+        self.cohort = cohort = within_limits(cohort, learner)
+        unit = reward_unit(cohort.sessions.rewards)
+        self.box, values = box_to_search(learner, model.fixed or {}, model.free or {}, unit)
+        with briefly(compiled):
+            self.replay = prepare(learner, values, self.box, cohort, compiled)
+
+    def begin(
+        self, pool: Executor, cores: int, seed: int, folds: int = 0, starts: int | None = None
+    ) -> Callable[[], LearnerFit]:
+        """Give the pool work for so many cores, and return the function that waits for the fit."""
+
+        def search(subjects: np.ndarray) -> Optima:
+            fold = self.cohort.fold[subjects]
+            whole = Search(self.replay, self.box, self.cohort.sessions, subjects, fold >= 0)
+            return find_optima(whole, fold, starts, folds, seed)
+
+        if not self.replay.is_compiled:  # in this thread, where a debugger is
+            groups = share_out(self.cohort, 1)
+            return partial(self.finish, map(search, groups), len(groups))
+        groups = share_out(self.cohort, cores)
+        return partial(self.finish, pool.map(search, groups), len(groups))
+
+    def finish(self, found: Iterable[Optima], groups: int) -> LearnerFit:
+        with briefly(self.compiled):
+            by_group = list(machine.progress(found, "group", groups))
+            places, errors, log_likelihoods, held_out = map(np.concatenate, zip(*by_group, strict=True))
+            values = self.box.values(places)
+            for subject, estimates in enumerate(values):
+                self.replay.require_possible(self.cohort.sessions.of(subject), estimates)
+        scores = score_table(self.cohort, log_likelihoods, self.box.size, held_out)
+        return LearnerFit.of(self.replay, self.box, self.cohort, values, errors, scores, held_out)
+
+
+def within_limits(cohort: Cohort, learner: type[Learner]) -> Cohort:
+    """Refuse rewards below a rule's limits. A rule that has an upper limit takes it for a full reward."""
     rewards = cohort.sessions.rewards
     least, most = learner.reward_limits
     if least >= 0:
         require_rewards(cohort.made, learner.__name__)
-    if math.isfinite(most) and rewards.max() > 0:  # such a rule takes its limit for a full reward
-        worth = rewards.max() / most
-        cohort = cohort._replace(sessions=cohort.sessions._replace(rewards=rewards / worth), reward_worth=worth)
-    box, values = box_to_search(learner, fixed, free, reward_unit(cohort.sessions.rewards))
-    with briefly(compiled):
-        return maximize(prepare(learner, values, box, cohort, compiled), box, cohort, starts, folds, seed)
+    if not (math.isfinite(most) and rewards.max() > 0):
+        return cohort
+    worth = rewards.max() / most
+    return cohort._replace(sessions=cohort.sessions._replace(rewards=rewards / worth), reward_worth=worth)
 
 
 def prepare(learner: type[Learner], given: Mapping[str, Any], box: Box, cohort: Cohort, compiled: bool) -> Replay:
@@ -115,26 +146,6 @@ class Optima(NamedTuple):
     errors: np.ndarray
     log_likelihoods: np.ndarray
     held_out: np.ndarray
-
-
-def maximize(replay: Replay, box: Box, cohort: Cohort, starts: int | None, folds: int, seed: int) -> LearnerFit:
-    def fit(subjects: np.ndarray) -> Optima:
-        fold = cohort.fold[subjects]
-        return find_optima(Search(replay, box, cohort.sessions, subjects, fold >= 0), fold, starts, folds, seed)
-
-    cores = machine.cores() if replay.is_compiled and len(cohort.index) > 1 else 1
-    groups = share_out(cohort, cores)
-    pool = ThreadPoolExecutor(cores)
-    try:
-        found = list(machine.progress((pool.map if cores > 1 else map)(fit, groups), "group", len(groups)))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C does not wait for the rest
-    places, errors, log_likelihoods, held_out = map(np.concatenate, zip(*found, strict=True))
-    values = box.values(places)
-    for subject, estimates in enumerate(values):
-        replay.require_possible(cohort.sessions.of(subject), estimates)
-    scores = score_table(cohort, log_likelihoods, box.size, held_out)
-    return LearnerFit.of(replay, box, cohort, values, errors, scores, held_out)
 
 
 def share_out(cohort: Cohort, cores: int) -> list[np.ndarray]:

@@ -81,7 +81,7 @@ class TrainingSet(Schedule):
         depth = (draw if self.place < 0 else self.place) * (self.epoch_length - dealt)
         kind = 0
         for i in range(len(state.ends)):
-            end = state.full[phase, i] if dealt == 0 else state.ends[i]
+            end = state.ends[i] + (dealt == 0) * state.full[phase, i]  # an epoch leaves every end at 0
             kind += 1 if end <= depth else 0
             state.ends[i] = end + (0.0 if end <= depth else -1.0)
         state.reward = 1.0 if kind % 2 == 0 else 0.0

@@ -24,15 +24,7 @@ DUTIES = [
 NOT_COMPILED = "See 'What a compiled rule may use', in the book. For anything else, give compiled=False."
 INDEX = "To use a variable as an index, start it as np.int64(0), or put int() round it."
 # The variables that the loops add to a rule's own.
-BOOKKEEPING = {
-    "choice_count",
-    "reward_sum",
-    "_offer",
-    "_collects",
-    "log_likelihood_",
-    "_likelihood",
-    "_tinies",
-}
+BOOKKEEPING = {"choice_count", "reward_sum", "_offer", "_collects", "log_likelihood_", "_likelihood", "_power_of_two_"}
 
 
 class RuleError(ValueError):

@@ -12,9 +12,9 @@ import numpy as np
 
 from matchinglaw.rules import Rng, State, falls_in
 from matchinglaw.simulation.errors import ACCEPTS, OFFER, PAY, POLICY
-from matchinglaw.simulation.primitives import as_arm, demand, each_agent, keep_record, restart, result
+from matchinglaw.simulation.primitives import as_arm, demand, each_agent, keep_record, restart, result, split_power
 
-TINY = 1e-100
+LEAST_CHANCE = 1e-200  # given to a choice that a rule calls impossible, so that a search can still climb
 
 
 def is_policy(p: np.ndarray) -> bool:
@@ -70,10 +70,11 @@ def answer_an_offer(learner: Any, mind: State, schedule: Any, world: State, rng:
     stimulus = as_arm(mind._offer)
     draw, chance = rng.random(), result(learner.accepts(mind, stimulus), ACCEPTS)
     demand((chance >= 0) & (chance <= 1), ACCEPTS, chance)
-    if draw < chance:
+    reward, is_accepted = 0.0, draw < chance
+    if is_accepted:
         reward = 1.0 * result(schedule.pay(world, stimulus, rng), PAY)
-        tally(mind, stimulus, reward)
         learner.learn(mind, stimulus, reward, rng)
+    tally(mind, stimulus if is_accepted else -1, reward)  # outside the `if`, where its stores are quicker
 
 
 def clear_tally(mind: State) -> None:
@@ -132,18 +133,15 @@ def predict(learner: Any, mind: State, offered: np.ndarray | None, row: int) -> 
 def observe(learner: Any, mind: State, choice: int, reward: float, rng: Rng) -> None:
     """Multiply the likelihood by the chance of an observed choice, and learn from it."""
     chance = mind.p[choice] if is_policy(mind.p) else 0.0
-    likelihood = mind._likelihood * max(chance, TINY**2)
-    # Counting factors of TINY prevents underflow, and is much quicker than a logarithm on every trial.
-    for _ in range(2):
-        mind._tinies += 1.0 if likelihood < TINY else 0.0
-        likelihood *= 1 / TINY if likelihood < TINY else 1.0
-    mind._likelihood = likelihood
+    # Taking powers of two out prevents underflow, and is much quicker than a logarithm on every trial.
+    mind._likelihood, power = split_power(mind._likelihood * max(chance, LEAST_CHANCE))
+    mind._power_of_two_ += power
     learner.learn(mind, choice, reward, rng)
 
 
 def take_logarithm(mind: State) -> None:
-    mind.log_likelihood_ = math.log(mind._likelihood) + mind._tinies * math.log(TINY)
-    mind._likelihood, mind._tinies = 1.0, 0.0
+    mind.log_likelihood_ = math.log(mind._likelihood) + mind._power_of_two_ * math.log(2)
+    mind._likelihood, mind._power_of_two_ = 1.0, 0
 
 
 def replay_trials(learner: Any, mind: State, rng: Rng, fresh: np.ndarray, data: Any, records: Any) -> None:

@@ -51,6 +51,11 @@ def demand(holds: bool, method: int, value: Any) -> None:
         raise Fault(method, value)
 
 
+def split_power(positive: float) -> tuple[float, int]:
+    """Return a number from ½ to 1, and the power of two that makes it the one given."""
+    return math.frexp(positive)
+
+
 def keep_record(state: State, records: np.ndarray, record: int) -> None:
     if records.size:
         state.__layout__.pack(state, records[0, record])

@@ -80,7 +80,7 @@ def simulation_layout(learner: Learner, arms: int) -> Layout:
 
 def replay_layout(learner: Learner, arms: int) -> Layout:
     require_methods(learner, methods_of(learner))
-    return learner_layout(learner, arms, {"log_likelihood_": 0.0}, {"_likelihood": 1.0, "_tinies": 0.0})
+    return learner_layout(learner, arms, {"log_likelihood_": 0.0}, {"_likelihood": 1.0, "_power_of_two_": np.int64(0)})
 
 
 def learner_layout(learner: Learner, arms: int, first: Variables, last: Variables) -> Layout:

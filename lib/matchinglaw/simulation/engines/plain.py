@@ -88,7 +88,7 @@ def replayer(learner: Learner, layout: Layout, names: list[str]) -> Callable[...
                         raise
                     # A search tries wild values, and needs only to learn that these are bad.
                     lengths = np.diff(edges[start : end + 1])
-                    totals.view(float)[0, : len(lengths), 0] = lengths * np.log(loop.TINY**2)
+                    totals.view(float)[0, : len(lengths), 0] = lengths * np.log(loop.LEAST_CHANCE)
         words[:] = rng._words()
 
     return replay

@@ -1,4 +1,4 @@
-"""A random generator and three functions made of plain arithmetic, which the compiler can run on many lanes at once."""
+"""A random generator and a few functions made of plain arithmetic, which the compiler can run on many lanes at once."""
 
 import math
 from typing import Any
@@ -62,6 +62,12 @@ def exp(x: float) -> float:
     series = 1 + fused(fused(fused(fused(c[9], r, c[8]), r4, middle), r4, low), r2, r)
     power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)  # 2ᵏ
     return 0.0 if x < -708 else math.inf if x > LARGEST_EXPONENT else series * power  # type: ignore
+
+
+def split_power(positive: float) -> tuple[float, int]:
+    bits = np.float64(positive).view(np.uint64)
+    power = np.int64(bits >> np.uint64(52)) - 1022
+    return np.int64(np.int64(bits) - (power << 52)).view(np.float64), power  # type: ignore
 
 
 def polynomial(coefficients: tuple[float, ...], x: float) -> float:

@@ -84,6 +84,7 @@ SUBSTITUTES: dict[Any, Any] = {
     rules.log_of_fraction: numerics.log_of_fraction,
     rules.cosine_of_turn: numerics.cosine_of_turn,
     primitives.each_agent: lanes.each_lane,
+    primitives.split_power: numerics.split_power,
     primitives.as_arm: as_arm,
     primitives.result: result,
     primitives.demand: demand,
