@@ -33,6 +33,11 @@ class Box:
         self.start = self.warp(self.low)
         self.width = self.warp(self.high) - self.start
 
+    def finer_near_zero(self) -> Box:
+        """Return the same ranges for a search. Rates of 0.001 and 0.03 can be different peaks, so spread those too."""
+        is_rate = (self.low == 0) & ~self.hyperbolic
+        return Box(self.ranges, dict(zip(self.names, np.where(is_rate, self.high / 10, self.units), strict=True)))
+
     def warp(self, values: np.ndarray) -> np.ndarray:
         values = values / self.units
         warped = np.log(values, out=values.copy(), where=self.geometric)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 STEP = 1e-7  # for gradients, as a share of each range
-TOLERANCE = 1e-6  # the gain in log likelihood that is no longer worth a step
+TOLERANCE = 1e-5  # the gain in log likelihood that is no longer worth a step
 MOST_STEPS = 300
 PATIENCE = 5  # steps over which progress is judged
 FIRST_MOVE = 0.2  # as a share of each range
-NEAR = 0.2  # for two climbers that may be on one peak
+NEAR, FEW = 0.35, 8  # for two of a few climbers that may be on one peak. Among more, some are that near by chance
 LARGE_GAIN = 2.0
 # Each step tries three moves, from bold to timid: at these multiples of the last damping, and stretched by these.
-DAMPINGS, STRETCHES = np.array([0.1, 0.1, 2]), np.array([2, 1, 1])
+DAMPINGS, STRETCHES = np.array([0.03, 0.2, 2]), np.array([2, 1.2, 1])
 
 # Given some climbers' numbers and places (climbers, points, size), returns log likelihoods (climbers, points, parts).
 type Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -27,6 +27,7 @@ class Climbers:
     def __init__(self, score: Score, starts: np.ndarray) -> None:
         self.score, self.party, self.eye = score, starts.shape[1], np.eye(starts.shape[2])
         self.place = np.concatenate(starts)
+        self.angle = as_angles(self.place)
         everyone = np.arange(len(self.place))
         parts = score(everyone, self.place[:, None])[:, 0]
         self.log_likelihood = parts.sum(axis=1)
@@ -97,6 +98,7 @@ class Climbers:
 
         who, move, parts, gain = who[better], (target - self.place[who])[better], parts[better], gain[better]
         self.place[who], self.log_likelihood[who] = target[better], parts.sum(axis=1)
+        self.angle[who] = as_angles(target[better])
         gradient, scatter = self.survey(who, parts)
         # Long moves change the curvature, so start again from the scatter. Short ones refine what is known.
         information = np.where((gain > LARGE_GAIN)[:, None, None], scatter, self.information[who])
@@ -114,9 +116,13 @@ class Climbers:
         lead = self.log_likelihood[others] - self.log_likelihood[who, None]
         # On one round peak, the climb to the other gains half of what the gradient alone would give.
         foreseen = np.matvec(apart, self.gradient[who]) / 2
-        angles = np.arcsin(np.sqrt(self.place))  # near an end of a range, a small difference counts for more
-        is_near = abs(angles[others] - angles[who, None]).max(axis=2) < NEAR
+        is_near = abs(self.angle[others] - self.angle[who, None]).max(axis=2) < NEAR * min(1, FEW / self.party)
         return (is_near & (lead > 0) & (abs(lead - foreseen) <= 0.3 * lead + 0.01)).any(axis=1)
+
+
+def as_angles(places: np.ndarray) -> np.ndarray:
+    """Return places on a scale from 0 to π/2, on which a small difference near an end of a range counts for more."""
+    return np.arcsin(np.sqrt(places))
 
 
 def outer(vectors: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 
 from matchinglaw import machine
 from matchinglaw.analysis.box import Box, Free, box_to_search, reward_unit
+from matchinglaw.analysis.climbing import as_angles
 from matchinglaw.analysis.cohort import Cohort, gather
 from matchinglaw.analysis.fitted import LearnerFit, score_table
 from matchinglaw.analysis.hessian import standard_errors
@@ -25,6 +26,8 @@ from matchinglaw.simulation.replay import Replay
 
 Folds = Several | Literal[0]
 LARGEST_GROUP = 64
+HINT_CELLS = 24  # to each range, narrower towards its ends
+HINT_CELL = math.pi / 2 / HINT_CELLS
 
 
 def fit_learner(
@@ -90,7 +93,7 @@ class Fitting:
 
         def search(subjects: np.ndarray) -> Optima:
             fold = self.cohort.fold[subjects]
-            whole = Search(self.replay, self.box, self.cohort.sessions, subjects, fold >= 0)
+            whole = Search(self.replay, self.box.finer_near_zero(), self.cohort.sessions, subjects, fold >= 0)
             return find_optima(whole, fold, starts, folds, seed)
 
         if not self.replay.is_compiled:  # in this thread, where a debugger is
@@ -102,8 +105,7 @@ class Fitting:
     def finish(self, found: Iterable[Optima], groups: int) -> LearnerFit:
         with briefly(self.compiled):
             by_group = list(machine.progress(found, "group", groups))
-            places, errors, log_likelihoods, held_out = map(np.concatenate, zip(*by_group, strict=True))
-            values = self.box.values(places)
+            values, errors, log_likelihoods, held_out = map(np.concatenate, zip(*by_group, strict=True))
             for subject, estimates in enumerate(values):
                 self.replay.require_possible(self.cohort.sessions.of(subject), estimates)
         scores = score_table(self.cohort, log_likelihoods, self.box.size, held_out)
@@ -140,9 +142,9 @@ def prepare(learner: type[Learner], given: Mapping[str, Any], box: Box, cohort: 
 
 
 class Optima(NamedTuple):
-    """For each of some subjects, the peak's place and standard errors, its log likelihood, and held-out scores."""
+    """For each of some subjects, the estimates and their standard errors, the log likelihood, and held-out scores."""
 
-    places: np.ndarray
+    values: np.ndarray
     errors: np.ndarray
     log_likelihoods: np.ndarray
     held_out: np.ndarray
@@ -175,7 +177,8 @@ def find_optima(search: Search, fold: np.ndarray, starts: int | None, folds: int
 
     log_likelihoods = search.score(hills, search.peak[:, None]).sum(axis=(1, 2))
     held_out = score_held_out(search, guesses, fold, folds) if folds else np.full(fold.shape, np.nan)
-    return Optima(search.peak, np.array([errors_of(hill) for hill in range(len(hills))]), log_likelihoods, held_out)
+    errors = np.array([errors_of(hill) for hill in range(len(hills))])
+    return Optima(search.box.values(search.peak), errors, log_likelihoods, held_out)
 
 
 def score_held_out(whole: Search, guesses: Guesses, fold: np.ndarray, folds: int) -> np.ndarray:
@@ -187,8 +190,8 @@ def score_held_out(whole: Search, guesses: Guesses, fold: np.ndarray, folds: int
     trained = (fold[owner] >= 0) & ~tested
     rest = Search(whole.replay, whole.box, whole.sessions, whole.subjects[owner], trained)
     # The whole data's peak is rounded, so that it shows which hill to climb and gives away nothing finer.
-    sixteenth = np.floor(whole.peak[owner] * 16).clip(max=15)
-    hints = (sixteenth + 0.5) / 16
+    cell = np.floor(as_angles(whole.peak[owner]) / HINT_CELL).clip(max=HINT_CELLS - 1)
+    hints = np.sin((cell + 0.5) * HINT_CELL) ** 2
     own = rest.best_of(guesses, 8 if whole.box.size == 1 else 2, owner)
     rest.climb_from(np.arange(len(owner)), np.concatenate([own, hints[:, None]], axis=1))
     parts = rest.parts(rest.subjects, rest.peak[:, None])[:, 0]
