@@ -20,7 +20,7 @@ from numba.extending import intrinsic, models, register_model
 from numba.np.arrayobj import populate_array
 from numpy import dtype
 
-from matchinglaw.simulation.engines.compiler.doubts import FLAG, Doubt, attempt, call, doubt_if, flag_in, new_note
+from matchinglaw.simulation.engines.compiler.doubts import Doubt, attempt, call, doubt_if, flag_in, new_note
 from matchinglaw.simulation.engines.compiler.reports import refusal
 from matchinglaw.simulation.engines.layout import Slot
 from matchinglaw.simulation.errors import RuleError, no_such_draw, no_such_name
@@ -321,10 +321,8 @@ def each_lane(typing: Any, step: Any, trial: Any, arguments: Any) -> Any:
             for at, kind in enumerate(arguments)
             if isinstance(kind, View)
         }
-        compiled, any_doubt = (
-            step.dispatcher.get_compile_result(step_signature),
-            cgutils.alloca_once_value(builder, FLAG(0)),
-        )
+        compiled = step.dispatcher.get_compile_result(step_signature)
+        doubts = cgutils.alloca_once_value(builder, WORD(0))  # a count is as wide as the numbers, so needs no packing
         with cgutils.for_range(builder, views[0].width) as loop:
             for at, view in views.items():
                 view.lane = loop.index
@@ -332,8 +330,8 @@ def each_lane(typing: Any, step: Any, trial: Any, arguments: Any) -> Any:
             note, body = new_note(builder), builder.block
             status, _ = attempt(context, builder, compiled, given, note)
             doubt = builder.or_(status.is_error, builder.load(flag_in(builder, note)))
-            builder.store(builder.or_(builder.load(any_doubt), doubt), any_doubt)
-        with cgutils.if_unlikely(builder, builder.load(any_doubt)):
+            builder.store(builder.add(builder.load(doubts), builder.zext(doubt, WORD)), doubts)
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">", builder.load(doubts), WORD(0))):
             context.call_conv.return_user_exc(builder, Doubt)
         # Lanes share no variable. The compiler cannot prove that where an index is computed, so tell it.
         group = Distinct(module, [], name=str(len(module.metadata)))

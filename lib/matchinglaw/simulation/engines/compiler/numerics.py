@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import float64
+from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
@@ -49,19 +50,31 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     return float64(float64, float64, float64), emit
 
 
+@intrinsic
+def kept_at_hand(_: Any, constants: Any) -> Any:
+    """Return constants that LLVM cannot see into. It then sets them up once, and not for every vector of lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        fence = builder.module.declare_intrinsic("llvm.arithmetic.fence", [ir.DoubleType()])
+        hidden = [builder.call(fence, [each]) for each in cgutils.unpack_tuple(builder, arguments[0])]
+        return context.make_tuple(builder, constants, hidden)
+
+    return constants(constants), emit
+
+
 def exp(x: float) -> float:
-    """Return eˣ to within two units in the last place. It is 0 below −708, and infinite above 709.4."""
+    """Return eˣ to within two units in the last place. It is 0 below −708. Above 709.4, `guards` doubts it."""
     shifted = fused(x, 1 / LN2_HIGH, ROUNDER)
     k = shifted - ROUNDER
     r = fused(k, -LN2_LOW, fused(k, -LN2_HIGH, x))
-    c, r2 = SERIES, r * r
+    c, r2 = kept_at_hand(SERIES), r * r
     r4 = r2 * r2
     # Pairing the terms shortens the chain of operations that wait for one another.
     low = fused(fused(c[3], r, c[2]), r2, fused(c[1], r, c[0]))
     middle = fused(fused(c[7], r, c[6]), r2, fused(c[5], r, c[4]))
-    series = 1 + fused(fused(fused(fused(c[9], r, c[8]), r4, middle), r4, low), r2, r)
+    excess = fused(fused(fused(fused(c[9], r, c[8]), r4, middle), r4, low), r2, r)  # eʳ − 1
     power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)  # 2ᵏ
-    return 0.0 if x < -708 else math.inf if x > LARGEST_EXPONENT else series * power  # type: ignore
+    return 0.0 if x < -708 else fused(excess, power, power)
 
 
 def split_power(positive: float) -> tuple[float, int]:
