@@ -1,5 +1,6 @@
 """The one door by which trials reach an analysis: read, checked, in order, and in sessions."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +14,8 @@ from matchinglaw.data.boundaries import UnknownBoundary
 from matchinglaw.data.order import rises
 from matchinglaw.data.table import changes, combine
 from matchinglaw.data.trials import COLUMNS, read_trials
+
+LABELS = ["subject", "session", "block"]
 
 
 def as_trials(data: Any, by: str | None = None) -> pd.DataFrame:
@@ -48,10 +51,13 @@ def read_conditions(read: Callable[..., pd.DataFrame], by: str | None) -> pd.Dat
 
 def is_sound(trials: pd.DataFrame) -> bool:
     """Tell, quickly, whether a table is one that `read_trials` could have returned."""
-    labels = trials[["subject", "session", "block", "choice"]]
-    numbers = trials.filter(regex=r"^(trial|reward|rate_\d+)$")
-    is_typed = (labels.dtypes == "category").all() and all(kind.kind in "fiu" for kind in numbers.dtypes)
-    if trials.empty or not is_typed or labels.iloc[:, :3].isna().any(axis=None):
+    kinds = trials.dtypes
+    numbers = [kind for name, kind in kinds.items() if re.fullmatch(r"trial|reward|rate_\d+", str(name))]
+    if any(kinds[name] != "category" for name in [*LABELS, "choice"]) or any(
+        each.kind not in "fiu" for each in numbers
+    ):
+        return False
+    if trials.empty or any(trials[name].hasnans for name in LABELS):
         return False
     choice = trials["choice"].cat.codes.to_numpy()
     made = choice >= 0

@@ -1,5 +1,6 @@
 """Refuse trials that an analysis cannot take, and say what would mend them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,14 @@ class Unsuitable(ValueError):
 
 def for_each_option(trials: pd.DataFrame, kind: str) -> np.ndarray | None:
     """Return the columns of a `kind`, "rate" or "offered", with shape (trials, options), or None if there are none."""
-    found, options = list(trials.filter(regex=rf"^{kind}_\d+$")), trials["choice"].cat.categories.tolist()
+    found = [name for name in trials if re.fullmatch(rf"{kind}_\d+", str(name))]
+    if not found:
+        return None
+    options = trials["choice"].cat.categories.tolist()
     names = [f"{kind}_{at + 1}" for at in range(len(options))]
-    if found and set(found) != set(names):
+    if set(found) != set(names):
         raise ValueError(f"The options {options} need the columns {names}, and the table has {found}. Read it again.")
-    return trials[names].to_numpy() if found else None
+    return trials[names].to_numpy()
 
 
 def advice_on_rates(trials: pd.DataFrame) -> str:
