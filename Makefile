@@ -29,6 +29,7 @@ test: $(VENV)/for-test
 
 calibrate: $(VENV)/for-book
 	$(RUN) tests/calibration/run.py
+	$(RUN) tests/calibration/paired.py
 
 lint: $(VENV)/for-lint
 	$(RUN) -m ruff check .

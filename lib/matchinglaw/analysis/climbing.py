@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 STEP = 1e-7  # for gradients, as a share of each range
-TOLERANCE = 1e-5  # the gain in log likelihood that is no longer worth a step
+TOLERANCE = 1e-6  # the gain in log likelihood that is no longer worth a step
 MOST_STEPS = 300
 PATIENCE = 5  # steps over which progress is judged
 FIRST_MOVE = 0.2  # as a share of each range
@@ -48,7 +48,7 @@ class Climbers:
         return gradient, gradients @ gradients.mT - outer(gradient) / counted[:, None, None]
 
     def climb(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the place and the log likelihood of the highest climber on each hill."""
+        """Return where the climbers end, shape (hills, climbers, size), and their log likelihoods."""
         who = np.arange(len(self.place))
         past = [np.full(len(who), -np.inf)] * PATIENCE
         for _ in range(MOST_STEPS):
@@ -64,9 +64,7 @@ class Climbers:
             who = who[going]
             past.append(self.log_likelihood.copy())
             self.attempt(who, moves[going])
-        heights = self.log_likelihood.reshape(-1, self.party)
-        leaders = heights.argmax(axis=1) + self.party * np.arange(len(heights))
-        return self.place[leaders], self.log_likelihood[leaders]
+        return self.place.reshape(-1, self.party, len(self.eye)), self.log_likelihood.reshape(-1, self.party)
 
     def plan(self, who: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return some moves to try (climbers, moves, size), and the gain that a quadratic model promises."""

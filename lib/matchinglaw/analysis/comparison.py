@@ -1,7 +1,6 @@
 """Compare models by how well they predict choices that they were not fitted to."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from matchinglaw.analysis.cohort import Cohort, gather
 from matchinglaw.analysis.estimates import Estimate, Undetermined, estimate
 from matchinglaw.analysis.fitted import LearnerFit, score_table
 from matchinglaw.analysis.history import Lags, score_history
-from matchinglaw.analysis.likelihood import Fitting
+from matchinglaw.analysis.likelihood import Fitting, cores_for_each
 from matchinglaw.analysis.models import MODELS, STANDARD, HistoryRegression, Model
 from matchinglaw.analysis.suitability import Unsuitable
 from matchinglaw.checks import Several, Whole, check, unknown
@@ -121,21 +120,25 @@ def enter_all(
     models: dict[str, Model | HistoryRegression], cohort: Cohort, folds: int, seed: int
 ) -> tuple[dict[str, Entry], dict[str, str]]:
     """Return the entries, and why any model has none. Each learner is fitted while the next is being compiled."""
-    entries, skipped, waiting = {}, {}, {}
+    entries, skipped = {}, {}
+    learners = {name: model for name, model in models.items() if isinstance(model, Model)}
+    lags = {name: check("lags", each.lags, Lags) for name, each in models.items() if not isinstance(each, Model)}
     with machine.thread_pool() as pool:
-        cores_each = math.ceil(machine.cores() / max(1, len(models) // 2))
-        for name, model in machine.progress(models.items(), "model"):
+        waiting, cores_each = {}, cores_for_each(len(learners))
+        for name, model in machine.progress(learners.items(), "model"):
             try:
-                if isinstance(model, HistoryRegression):
-                    log_likelihoods, size, parts = score_history(cohort, check("lags", model.lags, Lags))
-                    entries[name] = Entry(size, score_table(cohort, log_likelihoods, size, parts), parts, None)
-                else:
-                    waiting[name] = Fitting(model, cohort).begin(pool, cores_each, seed, folds)
+                waiting[name] = Fitting(model, cohort).begin(pool, cores_each, seed, folds)
             except Unsuitable as reason:
                 skipped[name] = str(reason)
         for name, finish in machine.progress(waiting.items(), "fit"):
             fit = finish()
             entries[name] = Entry(len(fit.ranges), fit.scores, fit._held_out_parts, fit)
+    for name in lags:  # afterwards, since the threads of NumPy's matrix products crawl while the cores are busy
+        try:
+            log_likelihoods, size, parts = score_history(cohort, lags[name])
+            entries[name] = Entry(size, score_table(cohort, log_likelihoods, size, parts), parts, None)
+        except Unsuitable as reason:
+            skipped[name] = str(reason)
     return {name: entries[name] for name in models if name in entries}, skipped
 
 

@@ -5,7 +5,6 @@ A rule that is not linear in its rewards gets a choice weight in the history reg
 
 import contextlib
 import itertools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from matchinglaw import machine
 from matchinglaw.analysis.cohort import gather
 from matchinglaw.analysis.estimates import Estimate
 from matchinglaw.analysis.history import regress
-from matchinglaw.analysis.likelihood import Fitting
+from matchinglaw.analysis.likelihood import Fitting, cores_for_each
 from matchinglaw.analysis.models import WITHOUT_HABIT
 from matchinglaw.analysis.suitability import Unsuitable, two_options
 
@@ -57,7 +56,7 @@ def judge_habit(trials: Any, lags: int, seed: int) -> Habit:
         # A subject may take the amounts as they are, or take the least for nothing.
         for seen, model in itertools.product([cohort, above_least] if least else [cohort], WITHOUT_HABIT):
             with contextlib.suppress(Unsuitable):
-                waiting.append(Fitting(model, seen).begin(pool, math.ceil(machine.cores() / 2), seed))
+                waiting.append(Fitting(model, seen).begin(pool, cores_for_each(len(WITHOUT_HABIT)), seed))
         fits = [finish() for finish in waiting]
     predictions = [fit._variables()["p"][:, 0] for fit in fits]
     best = np.argmin([fit.scores["aic"] for fit in fits], axis=0).repeat(cohort.sessions.trials)

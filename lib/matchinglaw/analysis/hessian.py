@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from matchinglaw.analysis.box import Box
+from matchinglaw.analysis.climbing import STEP
 
 type Score = Callable[[np.ndarray], np.ndarray]  # from places in the unit cube to log likelihoods
 ACROSS = np.linspace(0, 1, 6)
@@ -14,7 +15,7 @@ ACROSS = np.linspace(0, 1, 6)
 def standard_errors(score: Score, box: Box, peak: np.ndarray) -> np.ndarray:
     """Return an error for each parameter: infinite if the data cannot determine it, and otherwise NaN at a bound."""
     errors = np.where(have_no_effect(score, peak), np.inf, np.nan)
-    curved = np.isnan(errors) & (peak > 0) & (peak < 1)
+    curved = np.isnan(errors) & (np.minimum(peak, 1 - peak) > STEP)  # the search cannot tell any nearer from the bound
     if curved.any():
         room = np.minimum(peak, 1 - peak) / 2
         steps = np.diag(np.minimum(1e-4, room))[curved]

@@ -11,13 +11,13 @@ import numpy as np
 
 from matchinglaw import machine
 from matchinglaw.analysis.box import Box, Free, box_to_search, reward_unit
-from matchinglaw.analysis.climbing import as_angles
 from matchinglaw.analysis.cohort import Cohort, gather
 from matchinglaw.analysis.fitted import LearnerFit, score_table
+from matchinglaw.analysis.held_out import score_held_out
 from matchinglaw.analysis.hessian import standard_errors
 from matchinglaw.analysis.hierarchy import pool_partially
 from matchinglaw.analysis.models import Model
-from matchinglaw.analysis.search import Guesses, Search
+from matchinglaw.analysis.search import Search
 from matchinglaw.analysis.suitability import require_rewards
 from matchinglaw.checks import Count, Several, Whole, check
 from matchinglaw.learners.base import Learner
@@ -26,8 +26,6 @@ from matchinglaw.simulation.replay import Replay
 
 Folds = Several | Literal[0]
 LARGEST_GROUP = 64
-HINT_CELLS = 24  # to each range, narrower towards its ends
-HINT_CELL = math.pi / 2 / HINT_CELLS
 
 
 def fit_learner(
@@ -150,6 +148,11 @@ class Optima(NamedTuple):
     held_out: np.ndarray
 
 
+def cores_for_each(fits: int) -> int:
+    """Return how many cores each of several fits should ask for. A core that has two jobs is seldom left idle."""
+    return math.ceil(machine.cores() / max(1, fits // 2))
+
+
 def share_out(cohort: Cohort, cores: int) -> list[np.ndarray]:
     """Return the groups of subjects that are searched together."""
     count = len(cohort.index)
@@ -179,22 +182,3 @@ def find_optima(search: Search, fold: np.ndarray, starts: int | None, folds: int
     held_out = score_held_out(search, guesses, fold, folds) if folds else np.full(fold.shape, np.nan)
     errors = np.array([errors_of(hill) for hill in range(len(hills))])
     return Optima(search.box.values(search.peak), errors, log_likelihoods, held_out)
-
-
-def score_held_out(whole: Search, guesses: Guesses, fold: np.ndarray, folds: int) -> np.ndarray:
-    """Return each part's log likelihood under a fit to the other folds."""
-    # There is a hill for each fold that a subject has.
-    has_fold = np.column_stack([(fold == each).any(axis=1) for each in range(folds)])
-    owner, left_out = np.nonzero(has_fold)
-    tested = fold[owner] == left_out[:, None]
-    trained = (fold[owner] >= 0) & ~tested
-    rest = Search(whole.replay, whole.box, whole.sessions, whole.subjects[owner], trained)
-    # The whole data's peak is rounded, so that it shows which hill to climb and gives away nothing finer.
-    cell = np.floor(as_angles(whole.peak[owner]) / HINT_CELL).clip(max=HINT_CELLS - 1)
-    hints = np.sin((cell + 0.5) * HINT_CELL) ** 2
-    own = rest.best_of(guesses, 8 if whole.box.size == 1 else 2, owner)
-    rest.climb_from(np.arange(len(owner)), np.concatenate([own, hints[:, None]], axis=1))
-    parts = rest.parts(rest.subjects, rest.peak[:, None])[:, 0]
-    scores = np.zeros(fold.shape)
-    np.add.at(scores[:, : parts.shape[1]], owner, parts * tested[:, : parts.shape[1]])
-    return scores

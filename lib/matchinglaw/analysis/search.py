@@ -44,6 +44,9 @@ class Search:
         self.subjects, self.used = subjects, used
         self.peak = np.zeros((len(subjects), box.size))
         self.log_likelihood = np.full(len(subjects), -np.inf)
+        self.ends = np.empty(
+            (len(subjects), 0, box.size)
+        )  # where each hill's climbers have stopped, on the peak or a rival
 
     def parts(self, subjects: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return log likelihoods (subjects, points, parts) at places (subjects, points, size)."""
@@ -67,11 +70,12 @@ class Search:
         places = np.vstack([usual, usual + np.where(is_signed, SIGNED_REACH, 1) * (spread - usual)])
         return Guesses(places, self.parts(self.subjects, np.tile(places, (len(self.subjects), 1, 1))))
 
+    def heights(self, parts: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """Judge some scored places by each hill's own parts alone. `owners` gives its row of `parts`."""
+        return np.array([parts[at] @ used[: parts.shape[2]] for at, used in zip(owners, self.used, strict=True)])
+
     def best_of(self, guesses: Guesses, count: int, owners: np.ndarray) -> np.ndarray:
-        """Return each hill's best guesses, judged by its own parts alone. `owners` gives its row of their scores."""
-        width = guesses.parts.shape[2]
-        heights = np.array([guesses.parts[at] @ used[:width] for at, used in zip(owners, self.used, strict=True)])
-        return guesses.places[np.argsort(-heights, axis=1, kind="stable")[:, :count]]
+        return guesses.places[np.argsort(-self.heights(guesses.parts, owners), axis=1, kind="stable")[:, :count]]
 
     def hop(self) -> None:
         """Climb again with one parameter moved near an end. Rival peaks often swap a fast rate for a slow."""
@@ -92,13 +96,13 @@ class Search:
         hills = np.flatnonzero(is_at_bound(self.peak).any(axis=1))
         if len(hills):
             inside = np.where(is_at_bound(self.peak[hills]), self.peak[hills].clip(0.1, 0.9), self.peak[hills])
-            ends, log_likelihoods = self.climb(hills, inside[:, None])
+            ends, log_likelihoods = (each[:, 0] for each in self.climb(hills, inside[:, None]))
             is_freer = is_at_bound(ends).sum(axis=1) < is_at_bound(self.peak[hills]).sum(axis=1)
             moved = is_freer & (log_likelihoods > self.log_likelihood[hills] - 1e-5)
             self.peak[hills[moved]] = ends[moved]
 
     def climb(self, hills: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the highest place reached on each hill from `starts` (hills, climbers, size), and its height."""
+        """Return the places reached from `starts` (hills, climbers, size), and their log likelihoods."""
         hill = hills.repeat(starts.shape[1])
         return Climbers(lambda who, places: self.score(hill[who], places), starts).climb()
 
@@ -107,7 +111,11 @@ class Search:
         if not self.box.size:
             return np.zeros(len(hills))
         ends, log_likelihoods = self.climb(hills, starts)
-        gains = log_likelihoods - self.log_likelihood[hills]
-        raised = gains > 0
-        self.peak[hills[raised]], self.log_likelihood[hills[raised]] = ends[raised], log_likelihoods[raised]
+        gains = log_likelihoods.max(axis=1) - self.log_likelihood[hills]
+        raised = np.flatnonzero(gains > 0)
+        leaders = raised, log_likelihoods[raised].argmax(axis=1)
+        self.peak[hills[raised]], self.log_likelihood[hills[raised]] = ends[leaders], log_likelihoods[leaders]
+        all_ends = self.peak[:, None].repeat(starts.shape[1], axis=1)  # for the hills that sat this climb out
+        all_ends[hills] = ends
+        self.ends = np.concatenate([self.ends, all_ends], axis=1)
         return gains
