@@ -8,6 +8,7 @@ from scipy import special, stats
 import matchinglaw as ml
 from matchinglaw.analysis import hierarchy
 from matchinglaw.analysis.box import Box
+from matchinglaw.simulation.engines import compiler
 
 RICH, LEAN = ml.Baited(0.4), ml.Baited(0.1)
 TASK = ml.RandomBlocks(ml.Concurrent(RICH, LEAN), ml.Concurrent(LEAN, RICH), lengths=(30, 70), shuffled=True)
@@ -135,6 +136,35 @@ def test_fitted_subjects_behave_as_the_true_ones_do_on_the_datas_own_rates():
     summary = ml.predictive_checks({"real": trials, "fitted": again}).summary
     for real, fitted in summary.loc[["switches", "sensitivity"]].to_numpy():
         assert abs(real - fitted) < real.high - real.low
+
+
+def test_sessions_of_many_lengths_are_played_again_with_their_own_amounts_by_one_loop():
+    trials = trials_of(ml.QLearner(0.3, 4), 500, 12)
+    trials = trials[trials["trial"] <= 300 + 10 * trials["subject"].cat.codes.astype(int)]
+    amount = 1 + (trials["block"].cat.codes + trials["subject"].cat.codes) % 3
+    fit = ml.fit_learner(ml.QLearner, trials.assign(reward=trials["reward"] * amount))
+    before = compiler.trial_loop.cache_info().currsize
+    again = fit.simulate()
+    assert compiler.trial_loop.cache_info().currsize <= before + 1
+    # A block in which the subject never won on an arm does not show what that arm paid.
+    was_shown = trials.groupby(["subject", "block", "choice"], observed=True)["reward"].max() > 0
+    known = pd.MultiIndex.from_frame(again[["subject", "block", "choice"]]).isin(was_shown.index[was_shown])
+    won = known & (again["reward"] > 0)
+    assert won.sum() > 500 and (again["reward"][won] == amount[won]).all()
+
+
+def test_a_fold_finds_its_own_peak_where_the_whole_data_prefer_another():
+    """This mouse's best peak has a slow positive kernel. Without one of its folds, it has a fast negative one."""
+    mice = ml.public_data("mice")
+    mouse = mice[mice["subject"] == mice["subject"].unique()[3]]
+    rule, fixed = ml.with_extras(ml.Reinforce), {"unrewarded_scale": 1, "beta": 0}
+    fold, expected, signs = pd.factorize(mouse["session"], sort=True)[0] % 5, 0, set()
+    for left_out in range(5):
+        found = ml.fit_learner(rule, mouse[fold != left_out], fixed=fixed, starts=32).parameters.iloc[0]
+        expected += ml.fit_learner(rule, mouse[fold == left_out], fixed=fixed | found.to_dict()).log_likelihood
+        signs.add(np.sign(found["kernel_weight"]))
+    assert signs == {-1, 1}
+    assert ml.fit_learner(rule, mouse, fixed=fixed, folds=5).held_out == pytest.approx(expected, abs=0.5)
 
 
 def test_the_checks_count_what_they_say():

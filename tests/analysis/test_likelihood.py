@@ -7,7 +7,9 @@ import pytest
 from scipy import optimize, special
 
 import matchinglaw as ml
+from matchinglaw.analysis.box import Box
 from matchinglaw.analysis.cohort import gather
+from matchinglaw.analysis.hessian import standard_errors
 from matchinglaw.simulation.replay import Replay
 
 RICH, LEAN = ml.Baited(0.4), ml.Baited(0.1)
@@ -218,3 +220,11 @@ def test_parameters_that_act_only_as_a_product_are_undetermined_and_no_others():
 def test_bad_fits_are_named(learner, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ml.fit_learner(learner, subjects(TRUTHS[2], 50), **options)
+
+
+def test_an_estimate_within_rounding_of_a_bound_is_at_the_bound():
+    def score(places):
+        return -places[:, 0] - (places[:, 1] - 0.5) ** 2 / (2 * 0.1**2)
+
+    errors = standard_errors(score, Box({"low": (1, 2), "inside": (0, 1)}, {"low": 2}), np.array([1e-17, 0.5]))
+    assert np.isnan(errors[0]) and errors[1] == pytest.approx(0.1)

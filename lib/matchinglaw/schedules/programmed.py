@@ -40,7 +40,9 @@ class ProgrammedOffers(Programmed):
 
 
 def programmed(rates: np.ndarray, holds: np.ndarray, amounts: np.ndarray, offered: np.ndarray | None) -> Programmed:
-    amounts = amounts[:1] if (amounts == amounts[0]).all() else amounts
+    # Each shape is compiled afresh, so sessions of different lengths are padded to a power of two.
+    rows = 1 if (amounts == amounts[0]).all() else 2 ** len(amounts).bit_length()
+    amounts = np.resize(amounts, (rows, *amounts.shape[1:]))
     if offered is None:
         return Programmed(rates[:, None], holds.tolist(), amounts)
     return ProgrammedOffers(np.stack([rates, offered], axis=1), holds.tolist(), amounts)
