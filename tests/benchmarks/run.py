@@ -185,7 +185,7 @@ def released(folder):
     for name, new in now["comparisons"].items():
         old = then["comparisons"][name]
         passes = f"{new['passes']:,.0f} against {old['passes']:,.0f}"
-        gains = [f"{1_000 * (new[score] - old[score]):+.2f}" for score in ("log_likelihood", "held_out")]
+        gains = [f"{1_000 * (new[score] - old[score]):+z.2f}" for score in ("log_likelihood", "held_out")]
         rows.append((name, span(new["seconds"]), f"{old['seconds'] / new['seconds']:.2f}×", passes, *gains))
     show(["Comparison on", "Time", "Against 0.2.0", "Passes", "Gain in fit", "Gain held out"], rows)
 
