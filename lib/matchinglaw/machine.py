@@ -4,8 +4,9 @@ import contextlib
 import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 # A container's limit, use and statistics, and the statistic that counts cache which it could give back.
@@ -13,6 +14,7 @@ CONTROL_GROUPS = [
     ("/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"),
     ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 ]
+_worker = threading.local()
 
 
 def cores() -> int:
@@ -23,12 +25,19 @@ def cores() -> int:
 
 @contextlib.contextmanager
 def thread_pool() -> Iterator[ThreadPoolExecutor]:
-    """Yield a thread for each core. Ctrl-C does not wait for the jobs that have not begun."""
-    pool = ThreadPoolExecutor(cores())
+    """Yield a thread for each core. After Ctrl-C or an error, each job ends when it next calls `stop_if_abandoned`."""
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(cores(), initializer=lambda: setattr(_worker, "abandoned", abandoned))
     try:
         yield pool
     finally:
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError
 
 
 def free_memory() -> int:

@@ -1,5 +1,7 @@
 """Comparing models, contrasting conditions, pooling subjects and checking predictions."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ from scipy import special, stats
 import matchinglaw as ml
 from matchinglaw.analysis import hierarchy
 from matchinglaw.analysis.box import Box
+from matchinglaw.analysis.likelihood import Fitting
 from matchinglaw.simulation.engines import compiler
+from matchinglaw.simulation.replay import Replay
 
 RICH, LEAN = ml.Baited(0.4), ml.Baited(0.1)
 TASK = ml.RandomBlocks(ml.Concurrent(RICH, LEAN), ml.Concurrent(LEAN, RICH), lengths=(30, 70), shuffled=True)
@@ -165,6 +169,30 @@ def test_a_fold_finds_its_own_peak_where_the_whole_data_prefer_another():
         signs.add(np.sign(found["kernel_weight"]))
     assert signs == {-1, 1}
     assert ml.fit_learner(rule, mouse, fixed=fixed, folds=5).held_out == pytest.approx(expected, abs=0.5)
+
+
+def test_ctrl_c_ends_a_search_that_is_under_way(monkeypatch):
+    score, workers = Replay.log_likelihoods, []
+
+    def interrupted(self, *arguments):
+        if (thread := threading.current_thread()) is not threading.main_thread():
+            workers.append(thread)
+            has_begun.set()
+            was_stopped.wait()
+        return score(self, *arguments)
+
+    def press_ctrl_c(*_):
+        has_begun.wait()
+        raise KeyboardInterrupt
+
+    has_begun, was_stopped = threading.Event(), threading.Event()
+    monkeypatch.setattr(Replay, "log_likelihoods", interrupted)
+    monkeypatch.setattr(Fitting, "finish", press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        ml.fit_learner(ml.QLearner, trials_of(ml.QLearner(), 500, 1))
+    was_stopped.set()
+    workers[0].join()
+    assert len(workers) == 1  # it made no further pass over the data
 
 
 def test_the_checks_count_what_they_say():

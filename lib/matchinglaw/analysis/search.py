@@ -7,6 +7,7 @@ import numpy as np
 
 from matchinglaw.analysis.box import Box
 from matchinglaw.analysis.climbing import Climbers
+from matchinglaw.machine import stop_if_abandoned
 from matchinglaw.simulation.replay import Replay, Sessions
 
 ROUNDS = 3  # of hopping from the best peak, at most
@@ -50,6 +51,7 @@ class Search:
 
     def parts(self, subjects: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return log likelihoods (subjects, points, parts) at places (subjects, points, size)."""
+        stop_if_abandoned()
         count, points, size = places.shape
         values = self.box.values(places.reshape(count * points, size))
         return self.replay.log_likelihoods(self.sessions, values, subjects.repeat(points)).reshape(count, points, -1)
