@@ -19,7 +19,7 @@ def score_held_out(whole: Search, guesses: Guesses, fold: np.ndarray, folds: int
     trained = (fold[owner] >= 0) & ~tested
     rest = Search(whole.replay, whole.box, whole.sessions, whole.subjects[owner], trained)
     if whole.box.size:
-        own = rest.best_of(guesses, 8 if whole.box.size == 1 else 1, owner)
+        own = rest.best_of(guesses, 8 if whole.box.size == 1 else 2, owner)
         rest.climb_from(np.arange(len(owner)), np.concatenate([own, hints(whole, rest, owner)], axis=1))
     parts = rest.parts(rest.subjects, rest.peak[:, None])[:, 0]
     scores = np.zeros(fold.shape)
