@@ -13,6 +13,7 @@ VERSION := $(shell $(PYTHON) -c "import sys; print('%d.%d' % sys.version_info[:2
 
 VENV ?= .venv
 RUN := $(VENV)/$(BIN)/python
+PEERS := .venv-peers/$(BIN)/python
 INSTALL := $(RUN) -m pip install -q -c requirements.txt
 DONE = $(PYTHON) -c "open('$@', 'w')"
 
@@ -67,7 +68,9 @@ $(VENV)/for-lint: $(VENV)/for-book
 	$(INSTALL) -e ".[lint]"
 	@$(DONE)
 
+# For these pins, pip settles on an old pydantic that has no wheel for our Pythons. uv does not.
 .venv-peers/python-$(VERSION): tests/benchmarks/requirements.txt
 	$(PYTHON) -m venv --clear .venv-peers
-	.venv-peers/$(BIN)/python -m pip install -q -r $<
+	$(PEERS) -m pip install -q uv
+	$(PEERS) -m uv pip install -q -r $<
 	@$(DONE)
