@@ -47,6 +47,16 @@ def test_two_forms_of_one_model_have_no_clear_winner_even_in_a_single_session():
     assert comparison.scores["held_out"].between(-2_000 * np.log(2), 0).all()
 
 
+def test_a_lone_subjects_interval_comes_from_twenty_stretches_however_finely_it_is_searched():
+    trials, rates = trials_of(ml.QLearner(0.3, 4), 4_000, 1), {"fast": 0.3, "slow": 0.1}
+    settings = {name: {"learning_rate": rate, "inverse_temperature": 4} for name, rate in rates.items()}
+    comparison = ml.compare(trials, {name: ml.Model(ml.QLearner, fixed=each) for name, each in settings.items()})
+    fast, slow = (np.log(comparison.fits[name].to_frame()["likelihood"].to_numpy()) for name in rates)
+    expected = stats.ttest_1samp((fast - slow).reshape(20, -1).mean(axis=1), 0).confidence_interval()
+    found = comparison.difference("fast", "slow")
+    assert [found.low, found.high] == pytest.approx(expected)
+
+
 def test_no_model_predicts_a_coin_better_than_chance():
     trials = trials_of(ml.FixedPolicy([0.5, 0.5]), 200, 30)
     names = ["operant perceptron", "Q-learning with extras", "history regression"]

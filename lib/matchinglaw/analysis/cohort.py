@@ -15,18 +15,21 @@ from matchinglaw.simulation.replay import Sessions
 
 STRETCHES = 4  # to each fold of a subject's trials; their scatter gives the search its curvature
 USUAL_FOLDS = 5  # a fit with none is cut as if it had these
+LONG, FINER = 2_000, 3  # with so many trials, each stretch has so many parts: a truer curvature saves steps
 
 
 class Cohort(NamedTuple):
     """The completed trials, `made`, as `sessions`. `index` names whatever gets its own parameters.
 
-    `fold` has a row for each of those and a column for each part, with −1 past the last part.
+    `fold` has a row for each of those and a column for each part, with −1 past the last part. `stretch` numbers the
+    longer runs of trials that the parts make up.
     """
 
     made: pd.DataFrame
     sessions: Sessions
     index: pd.Index
     fold: np.ndarray
+    stretch: np.ndarray
     conditions: list[Any]  # in the order of their contrasts
     reward_worth: float = 1.0  # of a reward of 1 in `sessions`, in the data's own unit
 
@@ -58,8 +61,10 @@ def gather(data: Any, folds: int, pooled: bool = False, by: str | None = None, r
     index, first_sessions = owners_of(made, session_edges[:-1], pooled, by)
     subject_edges = session_edges[first_sessions]
     stretches = STRETCHES * (folds or USUAL_FOLDS)
-    cuts = subject_edges[:-1, None] + np.diff(subject_edges)[:, None] * np.arange(stretches) // stretches
-    edges = np.union1d(session_edges, cuts)
+    firsts, lengths = subject_edges[:-1], np.diff(subject_edges)
+    stretch_edges = np.union1d(session_edges, even_cuts(firsts, lengths, stretches))
+    is_long = lengths >= LONG
+    edges = np.union1d(stretch_edges, even_cuts(firsts[is_long], lengths[is_long], FINER * stretches))
     sessions = Sessions(
         choices=made["choice"].cat.codes.to_numpy().astype(np.int64),
         rewards=made["reward"].to_numpy(float, copy=True),
@@ -68,7 +73,13 @@ def gather(data: Any, folds: int, pooled: bool = False, by: str | None = None, r
         subjects=np.searchsorted(edges, subject_edges),
         offered=None if offered is None or offered.all() else np.ascontiguousarray(offered),
     )
-    return Cohort(made, sessions, index, deal(sessions, folds), conditions)
+    stretch = np.searchsorted(stretch_edges, edges[:-1], side="right")
+    return Cohort(made, sessions, index, deal(sessions, folds), stretch, conditions)
+
+
+def even_cuts(firsts: np.ndarray, lengths: np.ndarray, pieces: int) -> np.ndarray:
+    """Return the first row of each piece, when each of some runs of rows is cut evenly."""
+    return firsts[:, None] + lengths[:, None] * np.arange(pieces) // pieces
 
 
 def owners_of(made: pd.DataFrame, first_rows: np.ndarray, pooled: bool, by: str | None) -> tuple[pd.Index, np.ndarray]:

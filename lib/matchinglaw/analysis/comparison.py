@@ -172,7 +172,8 @@ def summarize(cohort: Cohort, entries: dict[str, Entry], skipped: dict[str, str]
         grouping, units = "subject", by_subject
     else:
         grouping = "stretch of trials"
-        units = pd.DataFrame({name: entries[name].held_out_parts[cohort.fold >= 0] for name in best_first})
+        by_part = pd.DataFrame({name: entries[name].held_out_parts[cohort.fold >= 0] for name in best_first})
+        units = by_part.groupby(cohort.stretch).sum()
     per_trial = units * len(units) / cohort.choices.sum()  # so that the mean over units is the score per trial
     winners = by_subject.idxmax(axis=1)
     rows = {}

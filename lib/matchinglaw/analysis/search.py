@@ -13,7 +13,6 @@ from matchinglaw.simulation.replay import Replay, Sessions
 ROUNDS = 3  # of hopping from the best peak, at most
 EDGES = (0.05, 0.95)  # where a hop takes a parameter, as a share of its range
 ANOTHER_PEAK = 0.05  # the gain that is worth another round
-HOPS = 1.75  # for each parameter, of the two that are tried. The worst start too low to arrive
 SIGNED_REACH = 0.3  # the share of its range that the guesses of a signed parameter span
 
 
@@ -45,9 +44,7 @@ class Search:
         self.subjects, self.used = subjects, used
         self.peak = np.zeros((len(subjects), box.size))
         self.log_likelihood = np.full(len(subjects), -np.inf)
-        self.ends = np.empty(
-            (len(subjects), 0, box.size)
-        )  # where each hill's climbers have stopped, on the peak or a rival
+        self.ends = np.empty((len(subjects), 0, box.size))  # where each hill's climbers have stopped
 
     def parts(self, subjects: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return log likelihoods (subjects, points, parts) at places (subjects, points, size)."""
@@ -85,10 +82,8 @@ class Search:
         one_each = np.eye(self.box.size, dtype=bool)
         for _ in range(ROUNDS):
             peak = self.peak[hills, None]
-            hops = np.concatenate([peak, *(np.where(one_each, edge, peak) for edge in EDGES)], axis=1)
-            ranks = np.argsort(-self.score(hills, hops).sum(axis=2), axis=1, kind="stable")
-            best = ranks[:, : 1 + int(HOPS * self.box.size), None]  # the peak itself is one, to set the pace
-            gains = self.climb_from(hills, np.take_along_axis(hops, best, axis=1))
+            hops = [np.where(one_each, edge, peak) for edge in EDGES]
+            gains = self.climb_from(hills, np.concatenate([peak, *hops], axis=1))  # the peak itself sets the pace
             hills = hills[gains > ANOTHER_PEAK]
             if not len(hills):
                 break
