@@ -28,7 +28,7 @@ def as_numbers(value: Any) -> np.ndarray | None:
 
 
 def require_whole(name: str, value: Any) -> None:
-    if type(value) is not int and (np.asarray(value, dtype=float) % 1 != 0).any():
+    if not isinstance(value, int | np.integer) and (np.asarray(value, dtype=float) % 1 != 0).any():
         raise ValueError(
             f"{name!r} starts as whole numbers, so it cannot hold {value}. "
             "Start it with a decimal point, as in np.full(arms, 0.0)."

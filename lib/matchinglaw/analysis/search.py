@@ -11,7 +11,7 @@ from matchinglaw.machine import stop_if_abandoned
 from matchinglaw.simulation.replay import Replay, Sessions
 
 ROUNDS = 3  # of hopping from the best peak, at most
-EDGES = (0.05, 0.95)  # where a hop takes a parameter, as a share of its range
+EDGES = (0.02, 0.95)  # where a hop takes a parameter, as a share of its range
 ANOTHER_PEAK = 0.05  # the gain that is worth another round
 SIGNED_REACH = 0.3  # the share of its range that the guesses of a signed parameter span
 

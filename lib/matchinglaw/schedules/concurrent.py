@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Annotated, ClassVar
 
@@ -57,11 +58,11 @@ class Concurrent(Schedule):
     def arms(self) -> int:
         return len(self.options)
 
-    @property
+    @cached_property
     def rates(self) -> tuple[float, ...]:
         return tuple(arm.rate for arm in self.options)
 
-    @property
+    @cached_property
     def holds(self) -> tuple[bool, ...]:
         return tuple(arm.holds for arm in self.options)
 
