@@ -41,7 +41,8 @@ def show(header, rows):
 
 def span(seconds):
     unit, size = next((pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9))
-    return f"{seconds / size:.3g} {unit}"
+    number = seconds / size
+    return f"{number:.3g} {unit}" if number < 999.5 else f"{number:,.0f} {unit}"
 
 
 def call(*words, **options):
