@@ -39,6 +39,24 @@ def copy_of_second(_: np.ndarray, other: np.ndarray) -> np.ndarray:
     return other.copy()
 
 
+def starts_with_minus_zero(values: np.ndarray) -> bool:
+    return values.size > 0 and values.flat[0] == 0 and math.copysign(1.0, values.flat[0]) < 0
+
+
+def has_odd_root(values: np.ndarray, exponent: float) -> bool:
+    """NumPy takes an array's power of ½ as a square root, which differs at −0 and at −∞."""
+    if exponent == 0.5:
+        for value in values.flat:
+            if value == -math.inf or (value == 0 and math.copysign(1.0, value) < 0):
+                return True
+    return False
+
+
+def make_zeros_positive(values: np.ndarray) -> None:
+    for at in np.ndindex(values.shape):
+        values[at] += 0.0
+
+
 class Lowering(Lower):
     """For the engine's own functions. It differs from Numba's in how it calls, and how it finds an element."""
 
@@ -199,6 +217,8 @@ class GuardedLowering(Lowering):
             give_up_if(self.builder, self.builder.icmp_signed("!=", *sizes))
 
     def lower_expr(self, result: Any, expression: Any) -> Any:
+        if is_array(result) and expression.op in ("binop", "inplace_binop", "call"):
+            self.guard_root(expression)
         if expression.op == "getitem":
             self.guard_mask(expression.value, expression)
         elif expression.op == "unary" and expression.fn is operator.neg and result == types.int64:
@@ -295,6 +315,29 @@ class GuardedLowering(Lowering):
         elif function is np.clip or function == "clip":  # NumPy would give NaN for such a limit, and Numba ignores it
             for limit in filter(self.flow.is_real, self.flow.operands(expression)[1:]):
                 doubt_if(builder, builder.fcmp_unordered("uno", *[self._cast_var(limit, types.float64)] * 2))
+        elif function is np.sign and signature.return_type == types.float64:  # NumPy's is never −0, and Numba's can be
+            return builder.fadd(value, REAL(0))
+        elif function is np.sign and getattr(signature.return_type, "dtype", None) == types.float64:
+            self.context.compile_internal(builder, make_zeros_positive, types.none(signature.return_type), [value])
+        elif (function is np.cumsum or function == "cumsum") and signature.return_type.dtype == types.float64:
+            self.guard_first_term(kind, expression)
         elif getattr(function, "__module__", None) == "math" and signature.return_type == types.float64:
             doubt_if(builder, self.reaches(value, math.inf))  # Python raises an error, where C gives NaN or infinity
         return value
+
+    def guard_first_term(self, function: Any, cumsum: Any) -> None:
+        """Numba adds the first term to 0, which loses the sign of −0."""
+        variable = cumsum.func if isinstance(function, types.BoundFunction) else cumsum.args[0]
+        signature = types.boolean(getattr(function, "this", None) or self.typeof(variable.name))
+        terms = [self.loadvar(variable.name)]
+        doubt_if(self.builder, self.context.compile_internal(self.builder, starts_with_minus_zero, signature, terms))
+
+    def guard_root(self, expression: Any) -> None:
+        function = self.flow.function(expression) if expression.op == "call" else expression.fn
+        if function not in (operator.pow, operator.ipow, np.power):
+            return
+        base, exponent = self.flow.operands(expression)[:2]
+        if is_array(self.typeof(base.name)) and self.typeof(exponent.name) == types.float64:
+            signature = types.boolean(self.typeof(base.name), types.float64)
+            values = [self.loadvar(base.name), self.loadvar(exponent.name)]
+            doubt_if(self.builder, self.context.compile_internal(self.builder, has_odd_root, signature, values))

@@ -101,7 +101,10 @@ class TypeCheck:
         elif function in subset.ARITHMETIC and function not in (operator.mul, operator.truediv):
             inverts_a_mask = function is operator.invert and arrays
             self.require(inverts_a_mask or not any(truths), "it does arithmetic on truth values", TRUTH)
-        if arrays and not any(map(flow.is_real, operands)):
+        if arrays and any(map(flow.is_real, operands)):  # Numba makes 1 // 0.1 ten in an array, and NumPy nine
+            problem = "it uses // or % on floats in an array"
+            self.require(function not in (operator.floordiv, operator.mod), problem, "Use a for loop.")
+        elif arrays:
             is_plain = function is not operator.pow or getattr(kinds[-1], "literal_value", -1) >= 0
             self.require(is_plain, "it raises whole numbers to a power that may be negative", WHOLE)
             self.require(function not in (operator.lshift, operator.rshift), "it shifts an array", "Use a for loop.")
