@@ -39,15 +39,21 @@ def copy_of_second(_: np.ndarray, other: np.ndarray) -> np.ndarray:
     return other.copy()
 
 
+@register_jitable
+def is_minus_zero(value: float) -> bool:
+    return value == 0 and math.copysign(1.0, value) < 0
+
+
 def starts_with_minus_zero(values: np.ndarray) -> bool:
-    return values.size > 0 and values.flat[0] == 0 and math.copysign(1.0, values.flat[0]) < 0
+    """Numba's cumsum adds the first term to 0, which loses the sign of −0."""
+    return values.size > 0 and is_minus_zero(values.flat[0])
 
 
 def has_odd_root(values: np.ndarray, exponent: float) -> bool:
     """NumPy takes an array's power of ½ as a square root, which differs at −0 and at −∞."""
     if exponent == 0.5:
         for value in values.flat:
-            if value == -math.inf or (value == 0 and math.copysign(1.0, value) < 0):
+            if value == -math.inf or is_minus_zero(value):
                 return True
     return False
 
@@ -320,17 +326,17 @@ class GuardedLowering(Lowering):
         elif function is np.sign and getattr(signature.return_type, "dtype", None) == types.float64:
             self.context.compile_internal(builder, make_zeros_positive, types.none(signature.return_type), [value])
         elif (function is np.cumsum or function == "cumsum") and signature.return_type.dtype == types.float64:
-            self.guard_first_term(kind, expression)
+            terms = expression.func if function == "cumsum" else expression.args[0]
+            self.doubt_by(starts_with_minus_zero, terms)
         elif getattr(function, "__module__", None) == "math" and signature.return_type == types.float64:
             doubt_if(builder, self.reaches(value, math.inf))  # Python raises an error, where C gives NaN or infinity
         return value
 
-    def guard_first_term(self, function: Any, cumsum: Any) -> None:
-        """Numba adds the first term to 0, which loses the sign of −0."""
-        variable = cumsum.func if isinstance(function, types.BoundFunction) else cumsum.args[0]
-        signature = types.boolean(getattr(function, "this", None) or self.typeof(variable.name))
-        terms = [self.loadvar(variable.name)]
-        doubt_if(self.builder, self.context.compile_internal(self.builder, starts_with_minus_zero, signature, terms))
+    def doubt_by(self, test: Any, *variables: ir.Var) -> None:
+        """Emit a doubt if a plain function finds something in these variables. A method stands for its array."""
+        kinds, values = [self.typeof(each.name) for each in variables], [self.loadvar(each.name) for each in variables]
+        signature = types.boolean(*(getattr(kind, "this", kind) for kind in kinds))
+        doubt_if(self.builder, self.context.compile_internal(self.builder, test, signature, values))
 
     def guard_root(self, expression: Any) -> None:
         function = self.flow.function(expression) if expression.op == "call" else expression.fn
@@ -338,6 +344,4 @@ class GuardedLowering(Lowering):
             return
         base, exponent = self.flow.operands(expression)[:2]
         if is_array(self.typeof(base.name)) and self.typeof(exponent.name) == types.float64:
-            signature = types.boolean(self.typeof(base.name), types.float64)
-            values = [self.loadvar(base.name), self.loadvar(exponent.name)]
-            doubt_if(self.builder, self.context.compile_internal(self.builder, has_odd_root, signature, values))
+            self.doubt_by(has_odd_root, base, exponent)
